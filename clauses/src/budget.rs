@@ -1,0 +1,57 @@
+//! How long a computation may go on, and why one ended without a result.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+/// Why a computation ended without a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Stop {
+    /// The budget ran out or was cancelled. More time might help.
+    #[error("out of time")]
+    OutOfTime,
+    /// The method does not apply, or hit one of its own limits. More time will not help.
+    #[error("gave up: {0}")]
+    GaveUp(&'static str),
+}
+
+/// A deadline, and a flag through which another thread can end the work early.
+#[derive(Clone, Debug, Default)]
+pub struct Budget {
+    deadline: Option<Instant>,
+    cancelled: Option<Arc<AtomicBool>>,
+}
+
+impl Budget {
+    /// A budget that never runs out.
+    pub fn unlimited() -> Budget {
+        Budget::default()
+    }
+
+    /// This budget, ending no later than `limit` from now.
+    pub fn at_most(&self, limit: Duration) -> Budget {
+        let ends = [self.deadline, Instant::now().checked_add(limit)];
+        Budget { deadline: ends.into_iter().flatten().min(), cancelled: self.cancelled.clone() }
+    }
+
+    /// This budget, ending as soon as `flag` is set.
+    pub fn cancelled_by(self, flag: Arc<AtomicBool>) -> Budget {
+        Budget { cancelled: Some(flag), ..self }
+    }
+
+    /// The time until the deadline, if there is one.
+    pub fn left(&self) -> Option<Duration> {
+        self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    /// Whether work may go on.
+    pub fn remains(&self) -> bool {
+        !self.cancelled.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed))
+            && self.deadline.is_none_or(|deadline| Instant::now() < deadline)
+    }
+
+    /// [`Stop::OutOfTime`] once the budget is spent.
+    pub fn check(&self) -> Result<(), Stop> {
+        if self.remains() { Ok(()) } else { Err(Stop::OutOfTime) }
+    }
+}

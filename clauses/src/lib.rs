@@ -1,0 +1,26 @@
+//! Numbers, terms and constrained Horn clauses, with their readers and writers.
+//!
+//! Everything else in pihorn speaks in these types. A [`Terms`] store owns all terms; a
+//! [`Program`] is a set of clauses over them with one goal predicate.
+
+mod budget;
+mod id;
+mod linear;
+mod number;
+mod portable;
+mod program;
+mod sort;
+mod term;
+mod value;
+mod witness;
+
+pub use budget::{Budget, Stop};
+pub use id::{Id, IdVec};
+pub use linear::{Comparison, Linear, Relation};
+pub use number::{Int, Rational};
+pub use portable::Portable;
+pub use program::{Atom, Clause, ClauseId, Component, Predicate, PredicateId, Program};
+pub use sort::{ArraySort, Sort};
+pub use term::{Op, Substitution, Term, TermMap, TermSet, Terms, Variable};
+pub use value::{ArrayValue, Valuation, Value};
+pub use witness::{Derivation, Model, Step, StepId};

@@ -1,0 +1,1 @@
+//! Abstract domains and a fixpoint solver.

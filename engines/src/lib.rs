@@ -1,0 +1,1 @@
+//! Precondition inference and Horn solving.

@@ -1,0 +1,1 @@
+//! Passes from clauses to clauses.
