@@ -4,17 +4,20 @@
 //! [`Program`] is a set of clauses over them with one goal predicate.
 
 mod budget;
+mod diagnostic;
 mod id;
 mod linear;
 mod number;
 mod portable;
 mod program;
+pub mod prolog;
 mod sort;
 mod term;
 mod value;
 mod witness;
 
-pub use budget::{Budget, Stop};
+pub use budget::{Budget, Stop, processor_time};
+pub use diagnostic::{InputError, InputWarning, Span};
 pub use id::{Id, IdVec};
 pub use linear::{Comparison, Linear, Relation};
 pub use number::{Int, Rational};
