@@ -6,14 +6,20 @@
 
 mod arithmetic;
 mod arrays;
+mod formula;
 mod lower;
 mod names;
 mod rule;
 mod scope;
 mod token;
 mod tree;
+mod write;
 
 use crate::{ClauseId, IdVec, InputError, InputWarning, PredicateId, Program, Sort, Span, Terms};
+
+pub use formula::{write_disjuncts, write_formula};
+pub use names::write_name;
+pub use write::write;
 
 /// The longest text that is read, in bytes.
 pub const MAX_BYTES: usize = 32 << 20;

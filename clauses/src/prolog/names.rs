@@ -1,6 +1,45 @@
 //! Chooses names that are distinct and that read back as what they name.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::arrays::ArrayGoal;
+use super::rule::is_built_in;
+use crate::{IdVec, PredicateId, Program};
+
+/// A distinct name for each predicate. The first to ask for a name gets it.
+pub(super) fn predicate_names(program: &Program) -> IdVec<PredicateId, String> {
+    let mut taken = FxHashSet::from_iter(["false", "unsafe"].map(String::from));
+    let mut last_suffix = FxHashMap::<String, usize>::default();
+    let names = program.predicates.entries().map(|(id, predicate)| {
+        let arity = predicate.sorts.len();
+        if id == program.goal && arity == 0 {
+            return "false".into();
+        }
+        let wish = predicate.name.replace(char::is_control, "_");
+        let suffix = last_suffix.entry(wish.clone()).or_default();
+        let is_reserved = |name: &str| {
+            is_built_in((name, arity)) || ArrayGoal::with_signature((name, arity)).is_some()
+        };
+        let mut name = wish.clone();
+        while is_reserved(&name) || !taken.insert(name.clone()) {
+            *suffix += 1;
+            name = format!("{wish}_{suffix}");
+        }
+        write_name(&name)
+    });
+    names.collect()
+}
+
+/// `name` as a Prolog atom, quoted if need be.
+pub fn write_name(name: &str) -> String {
+    let is_plain = name.starts_with(|first: char| first.is_ascii_lowercase())
+        && name.chars().all(|c| c == '_' || c.is_ascii_alphanumeric());
+    if is_plain {
+        return name.to_owned();
+    }
+    let escaped = name.replace('\\', "\\\\").replace('\'', "\\'").replace('\n', "\\n");
+    format!("'{escaped}'")
+}
 
 /// Hands out variable names, each once.
 #[derive(Default)]

@@ -1,0 +1,5 @@
+//! SMT-LIB text.
+
+mod term;
+
+pub use term::{symbol, write_sort, write_term};

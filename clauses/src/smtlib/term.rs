@@ -1,0 +1,154 @@
+//! Writes sorts and terms in SMT-LIB, with `let` for the large terms that are shared.
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+use num_traits::{One, Signed, Zero};
+
+use crate::readable::{Sides, Sign, in_reading_order, summands};
+use crate::sharing::worth_naming;
+use crate::{Id, Op, Rational, Sort, Term, TermSet, Terms};
+
+/// `name` as a symbol, quoted if need be. No symbol can hold `|` or `\`, so they become `_`.
+pub fn symbol(name: &str) -> Cow<'_, str> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "~!@$%^&*_-+=<>.?/".contains(c);
+    let is_reserved = matches!(
+        name,
+        "" | "_"
+            | "!"
+            | "as"
+            | "let"
+            | "exists"
+            | "forall"
+            | "match"
+            | "par"
+            | "BINARY"
+            | "DECIMAL"
+            | "HEXADECIMAL"
+            | "NUMERAL"
+            | "STRING"
+    );
+    if is_reserved || name.starts_with(|c: char| c.is_ascii_digit()) || !name.chars().all(is_plain)
+    {
+        format!("|{}|", name.replace(['|', '\\'], "_")).into()
+    } else {
+        name.into()
+    }
+}
+
+/// The name of `sort`.
+pub fn write_sort(terms: &Terms, sort: Sort) -> String {
+    match (sort, terms.array_parts(sort)) {
+        (_, Some((index, element))) => {
+            format!("(Array {} {})", write_sort(terms, index), write_sort(terms, element))
+        }
+        (Sort::Bool, _) => "Bool".into(),
+        (Sort::Real, _) => "Real".into(),
+        _ => "Int".into(),
+    }
+}
+
+/// `term` on one line. Its parameters are called by `names`, none of which may look like `t!7`:
+/// that is how other variables and shared terms are called.
+pub fn write_term(terms: &Terms, term: Term, names: &[String]) -> String {
+    let mut writer = Writer { terms, names, bound: TermSet::default() };
+    let mut text = String::new();
+    for shared in worth_naming(terms, &[term], |_| false) {
+        text += &format!("(let (({} {})) ", own_name(shared), writer.term(shared));
+        writer.bound.insert(shared);
+    }
+    text + &writer.term(term) + &")".repeat(writer.bound.len())
+}
+
+fn own_name(term: Term) -> String {
+    format!("t!{}", term.index())
+}
+
+struct Writer<'w> {
+    terms: &'w Terms,
+    names: &'w [String],
+    bound: TermSet,
+}
+
+impl Writer<'_> {
+    fn term(&self, term: Term) -> String {
+        let terms = self.terms;
+        let (sort, args) = (terms.sort(term), terms.args(term));
+        if self.bound.contains(&term) {
+            return own_name(term);
+        }
+        let mut inside = args.iter().chain(terms.args(terms.unsigned(term).0));
+        let is_named_inside = inside.any(|arg| self.bound.contains(arg));
+        if let Some(sides) = Sides::of(terms, term).filter(|_| !is_named_inside) {
+            return self.comparison(&sides);
+        }
+        let function = match terms.op(term) {
+            Op::Variable(_) => {
+                let name = terms.parameter_position(term).and_then(|at| self.names.get(at));
+                return name.map_or_else(|| own_name(term), |name| symbol(name).into_owned());
+            }
+            Op::Bool(value) => return value.to_string(),
+            Op::Number(value) => return number(value, sort),
+            Op::Sum(_) => {
+                let linear = terms.linear(term);
+                return self.sum(&summands(terms, &linear), &linear.constant, sort);
+            }
+            Op::And => return self.apply("and", &in_reading_order(terms, args.to_vec())),
+            Op::Or => return self.apply("or", &in_reading_order(terms, args.to_vec())),
+            Op::ConstArray => &format!("(as const {})", write_sort(terms, sort)),
+            Op::Not => "not",
+            Op::Ite => "ite",
+            Op::Eq => "=",
+            Op::Le => "<=",
+            Op::Lt => "<",
+            Op::Mul => "*",
+            Op::Div => "div",
+            Op::Mod => "mod",
+            Op::RealDiv => "/",
+            Op::ToReal => "to_real",
+            Op::ToInt => "to_int",
+            Op::Select => "select",
+            Op::Store => "store",
+        };
+        self.apply(function, args)
+    }
+
+    fn apply(&self, function: &str, args: &[Term]) -> String {
+        format!("({function} {})", args.iter().map(|&arg| self.term(arg)).join(" "))
+    }
+
+    fn comparison(&self, sides: &Sides) -> String {
+        let left = self.sum(&sides.left, &Rational::zero(), sides.sort);
+        let right = self.sum(&sides.right, &sides.constant, sides.sort);
+        match sides.sign {
+            Sign::Equal => format!("(= {left} {right})"),
+            Sign::Different => format!("(not (= {left} {right}))"),
+            Sign::Less => format!("(< {left} {right})"),
+            Sign::AtMost => format!("(<= {left} {right})"),
+            Sign::AtLeast => format!("(>= {left} {right})"),
+            Sign::Greater => format!("(> {left} {right})"),
+        }
+    }
+
+    fn sum(&self, summands: &[(Term, Rational)], constant: &Rational, sort: Sort) -> String {
+        let scaled = |(term, coefficient): &(Term, Rational)| match self.term(*term) {
+            text if coefficient.is_one() => text,
+            text => format!("(* {} {text})", number(coefficient, sort)),
+        };
+        let mut parts = summands.iter().map(scaled).collect_vec();
+        if parts.is_empty() || !constant.is_zero() {
+            parts.push(number(constant, sort));
+        }
+        if parts.len() == 1 { parts.remove(0) } else { format!("(+ {})", parts.join(" ")) }
+    }
+}
+
+fn number(value: &Rational, sort: Sort) -> String {
+    let magnitude = value.numer().abs();
+    let unsigned = match (sort, value.is_integer()) {
+        (Sort::Int, _) => magnitude.to_string(),
+        (_, true) => format!("{magnitude}.0"),
+        (_, false) => format!("(/ {magnitude}.0 {}.0)", value.denom()),
+    };
+    if value.is_negative() { format!("(- {unsigned})") } else { unsigned }
+}
