@@ -1,1 +1,13 @@
-//! Finite tree automata.
+//! Bottom-up finite tree automata: membership, trimming, determinisation and difference.
+//!
+//! An automaton labels a tree from its leaves up: a node may take the target of any transition
+//! that has the node's symbol and its children's states. It accepts a tree whose root can take an
+//! accepting state. Nothing here recurses, so a tree's depth is no danger to the stack.
+
+mod automaton;
+mod subset;
+mod tree;
+
+pub use automaton::{Automaton, State, Symbol, Transition};
+pub use subset::{Difference, difference};
+pub use tree::{Node, NodeId, Tree};
