@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use nix::time::ClockId;
+
 /// Why a computation ended without a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Stop {
@@ -19,7 +21,20 @@ pub enum Stop {
 #[derive(Clone, Debug, Default)]
 pub struct Budget {
     deadline: Option<Instant>,
+    effort: Option<Effort>,
     cancelled: Option<Arc<AtomicBool>>,
+}
+
+/// A limit on processor time. The wall clock is much cheaper to read, so it is asked first.
+#[derive(Clone, Copy, Debug)]
+struct Effort {
+    not_before: Instant,
+    processor_time: Duration,
+}
+
+/// The processor time that this process has used.
+pub fn processor_time() -> Duration {
+    ClockId::CLOCK_PROCESS_CPUTIME_ID.now().map_or(Duration::MAX, Duration::from)
 }
 
 impl Budget {
@@ -31,7 +46,17 @@ impl Budget {
     /// This budget, ending no later than `limit` from now.
     pub fn at_most(&self, limit: Duration) -> Budget {
         let ends = [self.deadline, Instant::now().checked_add(limit)];
-        Budget { deadline: ends.into_iter().flatten().min(), cancelled: self.cancelled.clone() }
+        Budget { deadline: ends.into_iter().flatten().min(), ..self.clone() }
+    }
+
+    /// This budget, ending after `limit` more of work. Time in which the process waits for a
+    /// core does not count.
+    pub fn with_effort(&self, limit: Duration) -> Budget {
+        let effort = Instant::now()
+            .checked_add(limit)
+            .map(|not_before| Effort { not_before, processor_time: processor_time().saturating_add(limit) });
+        let efforts = [self.effort, effort].into_iter().flatten();
+        Budget { effort: efforts.min_by_key(|effort| effort.processor_time), ..self.clone() }
     }
 
     /// This budget, ending as soon as `flag` is set.
@@ -46,8 +71,10 @@ impl Budget {
 
     /// Whether work may go on.
     pub fn remains(&self) -> bool {
+        let now = Instant::now();
         !self.cancelled.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed))
-            && self.deadline.is_none_or(|deadline| Instant::now() < deadline)
+            && self.deadline.is_none_or(|deadline| now < deadline)
+            && self.effort.is_none_or(|e| now < e.not_before || processor_time() < e.processor_time)
     }
 
     /// [`Stop::OutOfTime`] once the budget is spent.

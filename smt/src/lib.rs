@@ -1,1 +1,20 @@
-//! Deciding and projecting formulas.
+//! Deciding, projecting and interpolating formulas.
+//!
+//! An [`Smt`] session gives access to Yices, and hands out incremental [`Solver`]s. Everything
+//! that goes beyond satisfiability is built here on top of those.
+
+mod farkas;
+mod interpolation;
+mod projection;
+mod reduction;
+mod refinement;
+mod session;
+mod solver;
+#[allow(unsafe_code)]
+mod yices;
+
+pub use farkas::{farkas_multipliers, separate};
+pub use projection::{implicant, project};
+pub use reduction::{Reduced, reduce, tidy};
+pub use session::Smt;
+pub use solver::Solver;

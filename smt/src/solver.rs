@@ -1,0 +1,196 @@
+//! An incremental solver that stays usable whatever happens to a search.
+//!
+//! It keeps its own stack of assertions and treats the Yices context as a cache of that stack:
+//! the context is made when first needed, and made anew after an interruption or when an
+//! assertion needs another theory.
+
+use pihorn_clauses::{Stop, Term, Valuation};
+
+use crate::Smt;
+use crate::refinement::{self, Verdict};
+use crate::yices::{Context, Native, Status, Theories};
+
+/// How often an approximated formula is refined before the solver gives up on it. More rounds
+/// decide more non-linear formulas, and waste more on those that stay open.
+const REFINEMENT_ROUNDS: usize = 40;
+
+/// A stack of assertions, to be checked under changing assumptions.
+pub struct Solver<'s> {
+    smt: &'s Smt<'s>,
+    assertions: Vec<Term>,
+    /// The number of assertions at each open `push`.
+    marks: Vec<usize>,
+    cache: Option<Cache<'s>>,
+    /// The depth at which the assertions alone are unsatisfiable. Yices forgets that after a
+    /// search with assumptions, and would then call them satisfiable.
+    refuted_at: Option<usize>,
+    core: Vec<Term>,
+    /// The model of the last search, where that had to be confirmed by evaluation.
+    confirmed: Option<Valuation>,
+}
+
+struct Cache<'s> {
+    context: Context<'s>,
+    asserted: usize,
+    depth: usize,
+    approximate: bool,
+}
+
+impl<'s> Solver<'s> {
+    pub(crate) fn new(smt: &'s Smt<'s>) -> Solver<'s> {
+        let (assertions, marks, core) = Default::default();
+        Solver { smt, assertions, marks, cache: None, refuted_at: None, core, confirmed: None }
+    }
+
+    /// Adds `formula` until the current level is popped.
+    pub fn assert(&mut self, formula: Term) {
+        if formula != Term::TRUE {
+            self.assertions.push(formula);
+        }
+    }
+
+    /// Opens a level.
+    pub fn push(&mut self) {
+        self.marks.push(self.assertions.len());
+    }
+
+    /// Drops the assertions of the current level, if one is open.
+    pub fn pop(&mut self) {
+        let Some(mark) = self.marks.pop() else { return };
+        self.assertions.truncate(mark);
+        self.refuted_at = self.refuted_at.filter(|&depth| depth <= self.marks.len());
+        if let Some(cache) = self.cache.as_mut().filter(|cache| cache.depth > self.marks.len()) {
+            (cache.asserted, cache.depth) = (mark, self.marks.len());
+            if cache.context.pop().is_err() {
+                self.cache = None;
+            }
+        }
+    }
+
+    /// Runs `work` in a level of its own.
+    pub fn scoped<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.push();
+        let result = work(self);
+        self.pop();
+        result
+    }
+
+    /// Whether the assertions and `assumptions` have a model.
+    pub fn is_sat(&mut self, assumptions: &[Term]) -> Result<bool, Stop> {
+        self.core.clear();
+        self.confirmed = None;
+        self.smt.check_budget()?;
+        let result = self.search(assumptions);
+        if result.is_err() {
+            self.cache = None;
+        }
+        result
+    }
+
+    /// After an unsatisfiable search, the assumptions that were needed, in their given order.
+    pub fn core(&self) -> &[Term] {
+        &self.core
+    }
+
+    /// A subset of `assumptions` that is unsatisfiable with the assertions and has none to
+    /// spare, or `None` if they are satisfiable. Earlier assumptions are dropped first.
+    pub fn minimal_core(&mut self, assumptions: &[Term]) -> Result<Option<Vec<Term>>, Stop> {
+        if self.is_sat(assumptions)? {
+            return Ok(None);
+        }
+        let mut core = self.core.clone();
+        let mut needed = 0;
+        while needed < core.len() {
+            let dropped = core.remove(needed);
+            if self.is_sat(&core)? {
+                core.insert(needed, dropped);
+                needed += 1;
+            } else {
+                core.clone_from(&self.core);
+            }
+        }
+        Ok(Some(core))
+    }
+
+    /// After a satisfiable search, the values of `variables` in its model.
+    pub fn valuation(&mut self, variables: &[Term]) -> Result<Valuation, Stop> {
+        if let Some(confirmed) = &self.confirmed {
+            return Ok(confirmed.clone());
+        }
+        let cache = self.cache.as_ref().ok_or(Stop::GaveUp("the last search found no model"))?;
+        refinement::read(self.smt, &cache.context.model()?, variables)
+    }
+
+    fn search(&mut self, assumptions: &[Term]) -> Result<bool, Stop> {
+        let assumed = self.translate(assumptions)?;
+        self.synchronise(&assumed)?;
+        for _ in 0..REFINEMENT_ROUNDS {
+            let (None, Some(cache)) = (self.refuted_at, &mut self.cache) else { return Ok(false) };
+            if let Status::Unsat(needed) = cache.context.check(&assumed, &self.smt.budget())? {
+                self.core = needed.into_iter().map(|position| assumptions[position]).collect();
+                self.refuted_at = self.core.is_empty().then_some(cache.depth);
+                return Ok(false);
+            }
+            if !cache.approximate && !assumed.iter().any(|assumption| assumption.approximate) {
+                return Ok(true);
+            }
+            let formulas = [&self.assertions, assumptions].concat();
+            match refinement::examine(self.smt, &cache.context.model()?, &formulas)? {
+                Verdict::Genuine(valuation) => {
+                    self.confirmed = Some(valuation);
+                    return Ok(true);
+                }
+                Verdict::Spurious(lemmas) => {
+                    for lemma in lemmas {
+                        if !cache.context.assert(lemma)? {
+                            self.refuted_at = Some(cache.depth);
+                        }
+                    }
+                }
+            }
+        }
+        Err(refinement::UNDECIDED)
+    }
+
+    fn translate(&self, formulas: &[Term]) -> Result<Vec<Native>, Stop> {
+        formulas
+            .iter()
+            .map(|&formula| self.smt.yices.translate(self.smt.terms(), formula))
+            .collect()
+    }
+
+    /// Brings the context up to date with the stack, or as far as a refutation.
+    fn synchronise(&mut self, assumed: &[Native]) -> Result<(), Stop> {
+        if self.refuted_at.is_some() {
+            return Ok(());
+        }
+        let (asserted, held) = self
+            .cache
+            .as_ref()
+            .map_or((0, Theories::default()), |cache| (cache.asserted, cache.context.theories()));
+        let mut pending = self.translate(&self.assertions[asserted..])?;
+        let needed = pending.iter().chain(assumed).fold(held, |all, next| all.union(next.theories));
+        let cache = match self.cache.take().filter(|_| needed == held) {
+            Some(cache) => cache,
+            None => {
+                pending = self.translate(&self.assertions)?;
+                let context = Context::new(&self.smt.yices, needed)?;
+                Cache { context, asserted: 0, depth: 0, approximate: false }
+            }
+        };
+        let cache = self.cache.insert(cache);
+        for formula in pending {
+            while self.marks.get(cache.depth) == Some(&cache.asserted) {
+                cache.context.push()?;
+                cache.depth += 1;
+            }
+            cache.asserted += 1;
+            cache.approximate |= formula.approximate;
+            if !cache.context.assert(formula)? {
+                self.refuted_at = Some(cache.depth);
+                break;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,54 @@
+//! The only code that calls Yices.
+//!
+//! Yices keeps its terms in global tables and is not thread-safe. Every call therefore goes
+//! through a [`Yices`] value, which holds a process-wide lock and can be neither sent to nor
+//! shared with another thread. Contexts and models borrow it.
+
+mod context;
+mod model;
+mod translation;
+mod watchdog;
+
+use std::cell::RefCell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use pihorn_clauses::TermMap;
+use yices2_sys as sys;
+
+pub use context::{Context, Status};
+pub use model::Model;
+pub use translation::{Native, Theories};
+use watchdog::Watchdog;
+
+static LOCK: Mutex<()> = Mutex::new(());
+
+/// Exclusive use of an initialised Yices.
+pub struct Yices {
+    translated: RefCell<TermMap<Native>>,
+    watchdog: Watchdog,
+    _lock: MutexGuard<'static, ()>,
+}
+
+impl Yices {
+    /// Waits until no other thread uses Yices, and initialises it.
+    pub fn acquire() -> Yices {
+        // A holder that panicked has still run `drop`, so the tables are gone and not half-made.
+        let lock = LOCK.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the lock is held, and the last holder called `yices_exit`.
+        unsafe { sys::yices_init() };
+        Yices { translated: RefCell::default(), watchdog: Watchdog::default(), _lock: lock }
+    }
+
+    /// Ends the watchdog's thread. The next search starts another.
+    pub fn rest(&self) {
+        self.watchdog.dismiss();
+    }
+}
+
+impl Drop for Yices {
+    fn drop(&mut self) {
+        self.rest();
+        // SAFETY: the lock is still held, and all contexts and models borrowed `self`.
+        unsafe { sys::yices_exit() };
+    }
+}

@@ -1,0 +1,162 @@
+//! Terms as Yices terms.
+//!
+//! What Yices cannot take (non-linear terms, division by zero, constant arrays) becomes an
+//! unconstrained constant, and the formula is marked as approximate. It then has more models than
+//! it should, never fewer.
+
+use std::ffi::{CStr, CString};
+
+use pihorn_clauses::{Op, Rational, Sort, Stop, Term, Terms};
+use yices2_sys::{self as sys, term_t};
+
+use super::Yices;
+
+/// What a context needs in order to take a term.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Theories {
+    reals: bool,
+    arrays: bool,
+}
+
+impl Theories {
+    pub fn union(self, other: Theories) -> Theories {
+        Theories { reals: self.reals || other.reals, arrays: self.arrays || other.arrays }
+    }
+
+    pub(super) fn logic(self) -> &'static CStr {
+        match (self.arrays, self.reals) {
+            (false, false) => c"QF_LIA",
+            (false, true) => c"QF_LIRA",
+            (true, false) => c"QF_AUFLIA",
+            (true, true) => c"QF_AUFLIRA",
+        }
+    }
+}
+
+/// A term that Yices has built.
+#[derive(Clone, Copy, Debug)]
+pub struct Native {
+    pub(super) id: term_t,
+    pub theories: Theories,
+    /// Whether some subterm stands for any value at all.
+    pub approximate: bool,
+}
+
+impl Yices {
+    pub fn translate(&self, terms: &Terms, term: Term) -> Result<Native, Stop> {
+        let mut translated = self.translated.borrow_mut();
+        terms.fold(term, &mut translated, |term, done| {
+            let sort = terms.sort(term);
+            let opaque = terms.is_nonlinear(term) || *terms.op(term) == Op::ConstArray;
+            let mut native = Native {
+                id: sys::NULL_TERM,
+                theories: Theories {
+                    reals: sort == Sort::Real,
+                    arrays: matches!(sort, Sort::Array(_)),
+                },
+                approximate: opaque,
+            };
+            let mut args = Vec::with_capacity(terms.args(term).len());
+            for arg in terms.args(term).iter().map(|arg| done[arg]) {
+                native.theories = native.theories.union(arg.theories);
+                native.approximate |= arg.approximate;
+                args.push(arg.id);
+            }
+            native.id = if opaque {
+                self.constant(terms, sort)
+            } else {
+                self.build(terms, term, &mut args)
+            };
+            native
+        });
+        Some(translated[&term])
+            .filter(|native| native.id >= 0)
+            .ok_or(Stop::GaveUp("Yices rejected a term"))
+    }
+
+    /// `array[index] = element`, which [`Terms`] would simplify away for a constant array.
+    pub fn holds_at(&self, array: Native, index: Native, element: Native) -> Native {
+        // SAFETY: the lock is held, and Yices validates terms.
+        let id = unsafe { sys::yices_eq(sys::yices_application1(array.id, index.id), element.id) };
+        Native { id, theories: array.theories.union(index.theories), approximate: true }
+    }
+
+    fn build(&self, terms: &Terms, term: Term, args: &mut [term_t]) -> term_t {
+        let count = args.len() as u32;
+        // SAFETY: the lock is held, Yices validates terms, and each array has the stated length.
+        unsafe {
+            match terms.op(term) {
+                Op::Variable(_) | Op::Mul | Op::RealDiv | Op::ConstArray => {
+                    self.constant(terms, terms.sort(term))
+                }
+                Op::Bool(true) => sys::yices_true(),
+                Op::Bool(false) => sys::yices_false(),
+                Op::Number(value) => self.number(value),
+                Op::Not => sys::yices_not(args[0]),
+                Op::And => sys::yices_and(count, args.as_mut_ptr()),
+                Op::Or => sys::yices_or(count, args.as_mut_ptr()),
+                Op::Ite => sys::yices_ite(args[0], args[1], args[2]),
+                Op::Eq => sys::yices_eq(args[0], args[1]),
+                Op::Le => sys::yices_arith_leq_atom(args[0], args[1]),
+                Op::Lt => sys::yices_arith_lt_atom(args[0], args[1]),
+                Op::Sum(numbers) => self.sum(numbers, args),
+                Op::Div => sys::yices_idiv(args[0], args[1]),
+                Op::Mod => sys::yices_imod(args[0], args[1]),
+                Op::ToReal => args[0],
+                Op::ToInt => sys::yices_floor(args[0]),
+                Op::Select => sys::yices_application1(args[0], args[1]),
+                Op::Store => sys::yices_update1(args[0], args[1], args[2]),
+            }
+        }
+    }
+
+    fn sum(&self, numbers: &[Rational], args: &[term_t]) -> term_t {
+        let small = |number: &Rational| number.numer().small().filter(|_| number.is_integer());
+        let coefficients: Option<Vec<i64>> = numbers.iter().map(small).collect();
+        // SAFETY: the lock is held, Yices validates terms, and with the constant 1 appended there
+        // are as many factors as numbers.
+        unsafe {
+            let mut factors = [args, &[sys::yices_int32(1)]].concat();
+            let count = factors.len() as u32;
+            if let Some(coefficients) = coefficients {
+                return sys::yices_poly_int64(count, coefficients.as_ptr(), factors.as_ptr());
+            }
+            for (factor, number) in factors.iter_mut().zip(numbers) {
+                *factor = sys::yices_mul(self.number(number), *factor);
+            }
+            sys::yices_sum(count, factors.as_ptr())
+        }
+    }
+
+    fn number(&self, value: &Rational) -> term_t {
+        // SAFETY: the lock is held, and the text ends in NUL and outlives the call.
+        unsafe {
+            match (value.numer().small(), value.denom().small()) {
+                (Some(numerator), Some(denominator)) => {
+                    sys::yices_rational64(numerator, denominator as u64)
+                }
+                _ => CString::new(value.to_string())
+                    .map_or(sys::NULL_TERM, |text| sys::yices_parse_rational(text.as_ptr())),
+            }
+        }
+    }
+
+    fn constant(&self, terms: &Terms, sort: Sort) -> term_t {
+        // SAFETY: the lock is held, and Yices validates the type.
+        unsafe { sys::yices_new_uninterpreted_term(self.sort(terms, sort)) }
+    }
+
+    fn sort(&self, terms: &Terms, sort: Sort) -> sys::type_t {
+        // SAFETY: the lock is held, and Yices validates types.
+        unsafe {
+            match (sort, terms.array_parts(sort)) {
+                (_, Some((index, element))) => {
+                    sys::yices_function_type1(self.sort(terms, index), self.sort(terms, element))
+                }
+                (Sort::Int, _) => sys::yices_int_type(),
+                (Sort::Real, _) => sys::yices_real_type(),
+                _ => sys::yices_bool_type(),
+            }
+        }
+    }
+}
