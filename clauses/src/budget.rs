@@ -52,9 +52,10 @@ impl Budget {
     /// This budget, ending after `limit` more of work. Time in which the process waits for a
     /// core does not count.
     pub fn with_effort(&self, limit: Duration) -> Budget {
-        let effort = Instant::now()
-            .checked_add(limit)
-            .map(|not_before| Effort { not_before, processor_time: processor_time().saturating_add(limit) });
+        let effort = Instant::now().checked_add(limit).map(|not_before| Effort {
+            not_before,
+            processor_time: processor_time().saturating_add(limit),
+        });
         let efforts = [self.effort, effort].into_iter().flatten();
         Budget { effort: efforts.min_by_key(|effort| effort.processor_time), ..self.clone() }
     }

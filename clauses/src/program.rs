@@ -86,6 +86,15 @@ impl Clause {
         self.map(|term| renaming.apply_renaming(terms, term))
     }
 
+    /// That this clause applies with `args` as the arguments of its head and then of its body.
+    /// The formula's other variables are fresh.
+    pub fn relation(&self, terms: &Terms, args: &[Term]) -> Term {
+        let pairs = self.args().zip(args.iter().copied());
+        let mut binding: Substitution = pairs.filter(|(own, _)| terms.is_variable(*own)).collect();
+        let own: Vec<Term> = self.args().map(|arg| binding.apply_renaming(terms, arg)).collect();
+        terms.and([binding.apply_renaming(terms, self.constraint), terms.all_equal(&own, args)])
+    }
+
     /// The instance whose head has exactly the arguments `args`. Its other variables are fresh.
     pub fn with_head(&self, terms: &Terms, args: &[Term]) -> Clause {
         let pairs = self.head.args.iter().copied().zip(args.iter().copied());
@@ -167,6 +176,21 @@ impl Program {
             }
         }
         uses
+    }
+
+    /// For each predicate, whether it would have a derivation if all constraints were true.
+    pub fn derivable(&self) -> IdVec<PredicateId, bool> {
+        let uses = self.uses();
+        let mut derivable = self.predicates.map(|_| false);
+        let mut open: Vec<ClauseId> = self.clauses.ids().collect();
+        while let Some(id) = open.pop() {
+            let Clause { head, body, .. } = &self.clauses[id];
+            if !derivable[head.predicate] && body.iter().all(|atom| derivable[atom.predicate]) {
+                derivable[head.predicate] = true;
+                open.extend(&uses[head.predicate]);
+            }
+        }
+        derivable
     }
 
     /// Whether no clause has two atoms in its body.

@@ -8,6 +8,10 @@ use pihorn_clauses::{Budget, Stop, Term, Terms, Valuation};
 use crate::Solver;
 use crate::yices::Yices;
 
+/// The time for a check that only serves to simplify. Such checks take microseconds, except the
+/// rare one on which integer search diverges.
+const QUICK_CHECK: Duration = Duration::from_millis(50);
+
 /// The right to decide formulas over one [`Terms`] store.
 ///
 /// A process has one session at a time: [`Smt::new`] waits for the previous one to be dropped,
@@ -89,6 +93,11 @@ impl<'t> Smt<'t> {
             Term::TRUE | Term::FALSE => Ok(formula == Term::TRUE),
             _ => self.solver_with(formula).is_sat(&[]),
         }
+    }
+
+    /// False only if `formula` has no model. A formula that is not decided quickly may have one.
+    pub fn may_be_sat(&self, formula: Term) -> Result<bool, Stop> {
+        Ok(self.attempt(QUICK_CHECK, || self.is_sat(formula))?.unwrap_or(true))
     }
 
     /// Whether every model of `premise` is one of `conclusion`.

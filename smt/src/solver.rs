@@ -112,6 +112,26 @@ impl<'s> Solver<'s> {
         Ok(Some(core))
     }
 
+    /// For each of `candidates`, whether the assertions imply it. One model refutes many at once.
+    pub fn entailed(&mut self, candidates: &[Term]) -> Result<Vec<bool>, Stop> {
+        let terms = self.smt.terms();
+        let variables = terms.variables(candidates.iter().copied());
+        let mut entailed = vec![true; candidates.len()];
+        for position in 0..candidates.len() {
+            if entailed[position]
+                && candidates[position] != Term::TRUE
+                && self.is_sat(&[terms.not(candidates[position])])?
+            {
+                let mut valuation = self.valuation(&variables)?;
+                entailed[position] = false;
+                for (entailed, &candidate) in entailed.iter_mut().zip(candidates).skip(position) {
+                    *entailed = *entailed && valuation.holds(terms, candidate);
+                }
+            }
+        }
+        Ok(entailed)
+    }
+
     /// After a satisfiable search, the values of `variables` in its model.
     pub fn valuation(&mut self, variables: &[Term]) -> Result<Valuation, Stop> {
         if let Some(confirmed) = &self.confirmed {

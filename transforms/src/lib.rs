@@ -1,1 +1,33 @@
 //! Passes from clauses to clauses.
+//!
+//! A [`Pass`] keeps the facts of the goal predicate, and comes with a [`Translator`] that carries
+//! models and derivations of its result back to its input. A [`Stage`] chains passes.
+
+mod arguments;
+mod inline;
+mod normalise;
+mod partial_evaluation;
+mod pass;
+mod prune;
+mod query_answer;
+mod restrict;
+mod simplify;
+mod specialise;
+mod split;
+mod step;
+mod trace;
+mod trace_elimination;
+
+pub use arguments::{RemoveCopies, RemoveUnconstrained, RemoveUnused};
+pub use inline::Inline;
+pub use normalise::{Normalise, normalise};
+pub use partial_evaluation::PartialEvaluation;
+pub use pass::{Pass, Rewritten, Stage, Translator};
+pub use prune::Prune;
+pub use query_answer::QueryAnswer;
+pub use restrict::Restrict;
+pub use simplify::Simplify;
+pub use specialise::Specialise;
+pub use split::{SplitByClause, SplitDisjunctions};
+pub use trace::{Trace, TraceFormula};
+pub use trace_elimination::EliminateTrace;

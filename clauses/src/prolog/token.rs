@@ -79,6 +79,9 @@ impl<'t> Lexer<'t> {
             return Ok(Token::Symbol(symbol));
         }
         if let Some(inside) = self.take(|input| quoted('\'', input)) {
+            if inside.contains(char::REPLACEMENT_CHARACTER) {
+                return Err("this name is not in UTF-8".into());
+            }
             return Ok(Token::Name(unescape(inside).into()));
         }
         if self.take(|input| quoted('"', input)).is_none() && self.take(anychar) == Some('\'') {

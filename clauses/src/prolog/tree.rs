@@ -137,6 +137,7 @@ impl<'t> Parser<'t> {
         let found = &self.text[self.span.start..self.span.end];
         self.span.error(match found {
             "" => format!("expected {wanted}, but the file ends here"),
+            "\u{fffd}" | "\0" => "the text is not in UTF-8".into(),
             "!=" => "`!=` is written `=\\=`".into(),
             "=>" => "`=>` is not an operator; \"at least\" is written `>=`".into(),
             "!" => "the cut `!` has no meaning in Horn clauses".into(),

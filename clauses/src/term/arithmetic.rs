@@ -37,6 +37,15 @@ impl Terms {
         self.combination([(term, Rational::one())], Rational::zero())
     }
 
+    /// The summands of `term` if it is a sum, and otherwise the term itself.
+    pub fn summands<'a>(&'a self, term: &'a Term) -> &'a [Term] {
+        if matches!(self.op(*term), Op::Sum(_)) {
+            self.args(*term)
+        } else {
+            std::slice::from_ref(term)
+        }
+    }
+
     /// The linear combination of any numeric terms, sums and numbers among them.
     pub fn combination(
         &self,
@@ -305,6 +314,14 @@ impl Terms {
             (_, false, _) => (lower(), Relation::Le),
         };
         Some(Comparison { linear, relation })
+    }
+
+    /// Whether `term` plainly has a value everywhere, because it only divides by non-zero numbers.
+    pub fn is_total(&self, term: Term) -> bool {
+        self.args(term).is_empty()
+            || self
+                .subterms([term])
+                .all(|part| *self.op(part) == Op::Mul || !self.is_nonlinear(part))
     }
 
     /// Whether `term` itself multiplies two unknowns, or divides by one or by zero.

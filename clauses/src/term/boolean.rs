@@ -97,6 +97,21 @@ impl Terms {
         self.conjuncts(self.not(formula)).into_iter().map(|part| self.not(part)).collect()
     }
 
+    /// Whether `formula` is a conjunction of literals, with no `ite` and no numeric disequality.
+    pub fn is_convex(&self, formula: Term) -> bool {
+        let is_choice = |term: Term| match self.op(term) {
+            Op::And | Op::Or | Op::Ite => true,
+            Op::Eq => self.sort(self.args(term)[0]) == Sort::Bool,
+            _ => false,
+        };
+        let literals = self.conjuncts(formula);
+        let excludes = |&literal: &Term| match self.unsigned(literal) {
+            (atom, false) => *self.op(atom) == Op::Eq && self.divisibility(atom).is_none(),
+            _ => false,
+        };
+        !literals.iter().any(excludes) && !self.subterms(literals).any(is_choice)
+    }
+
     /// `a = b`, for two terms of one sort.
     pub fn eq(&self, a: Term, b: Term) -> Term {
         debug_assert_eq!(self.sort(a), self.sort(b));

@@ -1,0 +1,151 @@
+//! Passes that remove arguments, and the erasure that they share.
+
+mod copies;
+mod redundant;
+
+use std::rc::Rc;
+
+use pihorn_clauses::{
+    Atom, Clause, Derivation, IdVec, Model, PredicateId, Program, Step, StepId, Stop, Term, Terms,
+};
+use pihorn_smt::Smt;
+use rustc_hash::FxHashMap;
+
+pub use copies::RemoveCopies;
+pub use redundant::{RemoveUnconstrained, RemoveUnused};
+
+use crate::step::{BROKEN, applies, complete};
+use crate::{Rewritten, Translator, normalise};
+
+/// For each argument of each predicate, whether it stays.
+type Kept = IdVec<PredicateId, Vec<bool>>;
+
+/// Where a derivation gets the values of the erased arguments from.
+#[derive(Clone, Copy, PartialEq)]
+enum Flow {
+    /// A fact's erased values follow from its premises, and its users take whatever they are.
+    FromPremises,
+    /// A fact holds with any erased values, so its users choose them.
+    FromUsers,
+}
+
+struct Erasure {
+    source: Rc<Program>,
+    kept: Kept,
+    /// What is known of each predicate's erased arguments.
+    invariants: Model,
+    flow: Flow,
+}
+
+impl Erasure {
+    fn rewrite(self, terms: &Terms) -> Rewritten {
+        let mut program = self.source.with_clauses([]);
+        for (predicate, kept) in program.predicates.iter_mut().zip(self.kept.iter()) {
+            predicate.sorts = filter(&predicate.sorts, kept);
+        }
+        let erase = |atom: &Atom| Atom { predicate: atom.predicate, args: self.remaining(atom) };
+        for clause in self.source.clauses.iter() {
+            let unchanged = clause.atoms().all(|atom| !self.kept[atom.predicate].contains(&false));
+            program.clauses.push(if unchanged {
+                clause.clone()
+            } else {
+                let (head, body) = (erase(&clause.head), clause.body.iter().map(erase).collect());
+                normalise(
+                    terms,
+                    &Clause { head, body, constraint: self.invariants.premise(terms, clause) },
+                )
+            });
+        }
+        Rewritten { program: Rc::new(program), back: Rc::new(self) }
+    }
+
+    fn remaining(&self, atom: &Atom) -> Vec<Term> {
+        filter(&atom.args, &self.kept[atom.predicate])
+    }
+
+    fn upwards(&self, smt: &Smt, mut derivation: Derivation) -> Result<Derivation, Stop> {
+        let terms = smt.terms();
+        for id in derivation.steps.ids() {
+            let step = &derivation.steps[id];
+            let clause = &self.source.clauses[step.clause];
+            if step.fact.len() < clause.head.args.len() {
+                let premises =
+                    step.premises.iter().map(|&premise| &derivation.steps[premise].fact[..]);
+                let known = terms.all_equal(&self.remaining(&clause.head), &step.fact);
+                let formula = terms.and([applies(terms, clause, premises), known]);
+                derivation.steps[id].fact =
+                    complete(smt, formula, &clause.head.args)?.ok_or(BROKEN)?;
+            }
+        }
+        Ok(derivation)
+    }
+
+    /// A step that several users need with different values is copied for each.
+    fn downwards(&self, smt: &Smt, derivation: Derivation) -> Result<Derivation, Stop> {
+        let terms = smt.terms();
+        let steps = &derivation.steps;
+        let mut demands: IdVec<StepId, FxHashMap<Vec<Term>, Vec<Vec<Term>>>> =
+            steps.map(|_| FxHashMap::default());
+        let last = steps.ids().next_back().ok_or(BROKEN)?;
+        demands[last].insert(steps[last].fact.clone(), Vec::new());
+        for (id, step) in steps.entries().rev() {
+            let clause = &self.source.clauses[step.clause];
+            let atoms = clause.body.iter().zip(&step.premises);
+            let known = atoms.map(|(atom, &premise)| {
+                terms.all_equal(&self.remaining(atom), &steps[premise].fact)
+            });
+            let known = terms.and(known.chain([clause.constraint]));
+            let wanted: Vec<Term> =
+                clause.body.iter().flat_map(|atom| atom.args.iter().copied()).collect();
+            let mut own = std::mem::take(&mut demands[id]);
+            for (fact, premises) in &mut own {
+                let formula = terms.and([known, terms.all_equal(&clause.head.args, fact)]);
+                let mut values = complete(smt, formula, &wanted)?.ok_or(BROKEN)?.into_iter();
+                for (atom, &premise) in clause.body.iter().zip(&step.premises) {
+                    let needed: Vec<Term> = values.by_ref().take(atom.args.len()).collect();
+                    demands[premise].entry(needed.clone()).or_default();
+                    premises.push(needed);
+                }
+            }
+            demands[id] = own;
+        }
+        let mut result = Derivation::default();
+        let mut placed = FxHashMap::default();
+        for (id, step) in steps.entries() {
+            for (fact, needed) in std::mem::take(&mut demands[id]) {
+                let premises =
+                    step.premises.iter().copied().zip(needed).map(|key| placed[&key]).collect();
+                let new =
+                    result.steps.push(Step { clause: step.clause, fact: fact.clone(), premises });
+                placed.insert((id, fact), new);
+            }
+        }
+        Ok(result)
+    }
+}
+
+impl Translator for Erasure {
+    fn model(&self, smt: &Smt, mut model: Model) -> Result<Model, Stop> {
+        let terms = smt.terms();
+        for (id, predicate) in self.source.predicates.entries() {
+            let remaining = filter(&terms.parameters(&predicate.sorts), &self.kept[id]);
+            model.formulas[id] = terms.and([
+                terms.instantiate(model.formulas[id], &remaining),
+                self.invariants.formulas[id],
+            ]);
+        }
+        Ok(model)
+    }
+
+    fn derivation(&self, smt: &Smt, derivation: Derivation) -> Result<Derivation, Stop> {
+        match self.flow {
+            _ if self.kept.iter().all(|kept| !kept.contains(&false)) => Ok(derivation),
+            Flow::FromPremises => self.upwards(smt, derivation),
+            Flow::FromUsers => self.downwards(smt, derivation),
+        }
+    }
+}
+
+fn filter<T: Copy>(items: &[T], kept: &[bool]) -> Vec<T> {
+    items.iter().zip(kept).filter(|(_, kept)| **kept).map(|(item, _)| *item).collect()
+}

@@ -1,0 +1,190 @@
+//! The record of how inlining made each clause, which is its way back.
+//!
+//! A derivation's steps are taken apart along the record. A model gets a formula for each inlined
+//! predicate, the last one first, that its definitions imply and that is enough for its uses.
+
+use std::rc::Rc;
+
+use pihorn_clauses::{
+    Clause, ClauseId, Derivation, IdVec, Model, PredicateId, Program, Step, StepId, Stop, Term,
+    Terms, define_id,
+};
+use pihorn_smt::{Smt, reduce};
+
+use crate::Translator;
+use crate::step::{BROKEN, applies, complete};
+
+/// The most cases in the exact formula of an inlined predicate, where interpolation cannot be used.
+const MAX_CASES: usize = 2000;
+
+define_id! {
+    /// A clause that was alive at some time.
+    pub EntryId
+}
+
+pub enum Origin {
+    Source(ClauseId),
+    /// `inner` in place of the atom at `position` in `outer`'s body.
+    Resolved {
+        outer: EntryId,
+        position: usize,
+        inner: EntryId,
+    },
+    Merged([EntryId; 2]),
+}
+
+/// An inlined predicate, with its clauses at that time.
+pub struct Eliminated {
+    pub predicate: PredicateId,
+    pub definitions: Vec<EntryId>,
+    pub uses: Vec<EntryId>,
+}
+
+struct Entry {
+    clause: Clause,
+    origin: Origin,
+    size: std::cell::OnceCell<usize>,
+}
+
+pub struct History {
+    source: Rc<Program>,
+    entries: IdVec<EntryId, Entry>,
+    pub eliminated: Vec<Eliminated>,
+    /// The clauses of the result.
+    pub results: IdVec<ClauseId, EntryId>,
+}
+
+/// The resolvent, over `outer`'s variables and fresh ones.
+pub fn resolve(terms: &Terms, outer: &Clause, position: usize, inner: &Clause) -> Clause {
+    let inner = inner.with_head(terms, &outer.body[position].args);
+    let mut resolvent = outer.clone();
+    resolvent.body.splice(position..=position, inner.body);
+    resolvent.constraint = terms.and([outer.constraint, inner.constraint]);
+    resolvent
+}
+
+impl History {
+    pub fn new(source: Rc<Program>) -> History {
+        History {
+            source,
+            entries: IdVec::default(),
+            eliminated: Vec::new(),
+            results: IdVec::default(),
+        }
+    }
+
+    pub fn record(&mut self, clause: Clause, origin: Origin) -> EntryId {
+        self.entries.push(Entry { clause, origin, size: Default::default() })
+    }
+
+    pub fn clause(&self, entry: EntryId) -> &Clause {
+        &self.entries[entry].clause
+    }
+
+    /// The number of term nodes in a clause.
+    pub fn size(&self, terms: &Terms, entry: EntryId) -> usize {
+        let Entry { clause, size, .. } = &self.entries[entry];
+        *size.get_or_init(|| terms.subterms(clause.args().chain([clause.constraint])).count())
+    }
+
+    /// Adds to `result` the source steps that derive `fact` from `premises` as `entry` does.
+    fn expand(
+        &self,
+        smt: &Smt,
+        mut entry: EntryId,
+        fact: &[Term],
+        mut premises: Vec<StepId>,
+        result: &mut Derivation,
+    ) -> Result<StepId, Stop> {
+        let terms = smt.terms();
+        loop {
+            smt.check_budget()?;
+            let fits = |clause: &Clause| {
+                let facts = premises.iter().map(|&premise| &result.steps[premise].fact[..]);
+                terms.and([applies(terms, clause, facts), terms.all_equal(&clause.head.args, fact)])
+            };
+            entry = match self.entries[entry].origin {
+                Origin::Source(clause) => {
+                    return Ok(result.steps.push(Step { clause, fact: fact.to_vec(), premises }));
+                }
+                Origin::Merged([first, second]) => {
+                    if complete(smt, fits(self.clause(first)), &[])?.is_some() {
+                        first
+                    } else {
+                        second
+                    }
+                }
+                Origin::Resolved { outer, position, inner } => {
+                    let formula =
+                        fits(&resolve(terms, self.clause(outer), position, self.clause(inner)));
+                    let between = complete(smt, formula, &self.clause(outer).body[position].args)?
+                        .ok_or(BROKEN)?;
+                    let own = premises
+                        .drain(position..position + self.clause(inner).body.len())
+                        .collect();
+                    premises.insert(position, self.expand(smt, inner, &between, own, result)?);
+                    outer
+                }
+            };
+        }
+    }
+
+    fn interpret(&self, smt: &Smt, model: &Model, eliminated: &Eliminated) -> Result<Term, Stop> {
+        let terms = smt.terms();
+        let parameters = terms.parameters(&self.source.predicates[eliminated.predicate].sorts);
+        let is_parameter = |variable: Term| terms.parameter_position(variable).is_some();
+        let over_parameters = |formula: Term| reduce(terms, formula, &is_parameter, &[]).formula;
+        let derived = |&entry: &EntryId| {
+            model.premise(terms, &self.clause(entry).with_head(terms, &parameters))
+        };
+        let strongest = terms.or(eliminated.definitions.iter().map(derived).map(over_parameters));
+        if terms.variables([strongest]).into_iter().all(is_parameter) {
+            return Ok(strongest);
+        }
+        let mut harmful = Vec::new();
+        for &entry in &eliminated.uses {
+            let mut clause = self.clause(entry).renamed(terms);
+            let calls: Vec<_> =
+                clause.body.extract_if(.., |atom| atom.predicate == eliminated.predicate).collect();
+            let [call] = &calls[..] else {
+                return Ok(terms.or(smt.eliminate(strongest, &parameters, MAX_CASES)?));
+            };
+            harmful.push(over_parameters(
+                terms.and([
+                    model.violation(terms, &clause),
+                    terms.all_equal(&call.args, &parameters),
+                ]),
+            ));
+        }
+        let harmful = terms.or(harmful);
+        if terms.variables([harmful]).into_iter().all(is_parameter) {
+            return Ok(terms.not(harmful));
+        }
+        smt.interpolate(strongest, harmful, &parameters)
+    }
+}
+
+impl Translator for History {
+    fn model(&self, smt: &Smt, mut model: Model) -> Result<Model, Stop> {
+        for eliminated in self.eliminated.iter().rev() {
+            model.formulas[eliminated.predicate] = self.interpret(smt, &model, eliminated)?;
+        }
+        Ok(model)
+    }
+
+    fn derivation(&self, smt: &Smt, derivation: Derivation) -> Result<Derivation, Stop> {
+        let mut result = Derivation::default();
+        let mut placed: IdVec<StepId, StepId> = IdVec::default();
+        for step in derivation.steps.iter() {
+            let premises = step.premises.iter().map(|&premise| placed[premise]).collect();
+            placed.push(self.expand(
+                smt,
+                self.results[step.clause],
+                &step.fact,
+                premises,
+                &mut result,
+            )?);
+        }
+        Ok(result)
+    }
+}
