@@ -1,0 +1,147 @@
+//! What is known about the inputs, and how that is put to the user.
+
+use std::ops::ControlFlow;
+
+use pihorn_clauses::{Portable, Stop, Term, Terms};
+use pihorn_smt::Smt;
+
+use super::{Message, Problem, Region};
+
+/// Formulas over `init`'s parameters. Each guarantee holds for the states in `initial`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Known {
+    /// Holds of every initial state.
+    pub initial: Term,
+    pub never_fails: Term,
+    pub never_exits: Term,
+    pub can_fail: Term,
+}
+
+impl Known {
+    pub fn message(&self, terms: &Terms, rounds: u32) -> Message {
+        let formulas = Portable::export(
+            terms,
+            [self.initial, self.never_fails, self.never_exits, self.can_fail],
+        );
+        Message::Regions { formulas, rounds }
+    }
+
+    pub fn undecided(&self, terms: &Terms) -> Term {
+        terms.and([self.initial, terms.not(self.never_fails), terms.not(self.never_exits)])
+    }
+
+    pub fn is_optimal(&self, smt: &Smt) -> Result<bool, Stop> {
+        Ok(!smt.may_be_sat(self.undecided(smt.terms()))?)
+    }
+
+    pub fn is_exact(&self, smt: &Smt) -> Result<bool, Stop> {
+        let terms = smt.terms();
+        Ok(!smt.may_be_sat(terms.and([
+            self.initial,
+            terms.not(self.never_fails),
+            terms.not(self.can_fail),
+        ]))?)
+    }
+}
+
+/// The regions that engines have reported so far.
+#[derive(Clone, Debug)]
+pub struct Findings {
+    known: Known,
+    has_exit: bool,
+    rounds: u32,
+}
+
+/// The answer to a [`Problem`]. Every region is within the initial states.
+#[derive(Clone, Debug)]
+pub struct Preconditions {
+    /// From these, `false` has no derivation.
+    pub never_fails: Region,
+    /// From these, `safe` has no derivation.
+    pub never_exits: Region,
+    /// From each of these, `false` has a derivation.
+    pub can_fail: Region,
+    /// Those that never fail, and are not known to diverge.
+    pub safe: Region,
+    /// Those that never exit, and are not known to diverge. Without a `safe` clause, `can_fail`.
+    pub unsafe_: Region,
+    /// Those that neither fail nor exit. Without a `safe` clause, none.
+    pub diverging: Region,
+    /// The rest.
+    pub undecided: Region,
+    /// Whether there is a `safe` clause, and every input never fails or never exits.
+    pub optimal: bool,
+    /// Whether every input never fails or can fail.
+    pub exact: bool,
+    /// The rounds that were run.
+    pub rounds: u32,
+}
+
+impl Findings {
+    /// Nothing is known yet.
+    pub fn new(_: &Terms, problem: &Problem) -> Findings {
+        let has_exit = problem.exit.is_some();
+        let known = Known {
+            initial: Term::TRUE,
+            never_fails: Term::FALSE,
+            never_exits: (!has_exit).into(),
+            can_fail: Term::FALSE,
+        };
+        Findings { known, has_exit, rounds: 0 }
+    }
+
+    /// Takes in a message, and says whether the engines can stop.
+    pub fn absorb(&mut self, terms: &Terms, message: &Message) -> ControlFlow<()> {
+        match message {
+            Message::Regions { formulas, rounds } => {
+                if let [initial, never_fails, never_exits, can_fail] = formulas.import(terms)[..] {
+                    let known = &mut self.known;
+                    known.initial = terms.and([known.initial, initial]);
+                    known.never_fails = terms.or([known.never_fails, never_fails]);
+                    known.never_exits = terms.or([known.never_exits, never_exits]);
+                    known.can_fail = terms.or([known.can_fail, can_fail]);
+                }
+                self.rounds = self.rounds.max(*rounds);
+                ControlFlow::Continue(())
+            }
+            Message::Done => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(()),
+        }
+    }
+
+    /// The preconditions, in as readable a form as the session's budget allows.
+    pub fn conclude(&self, smt: &Smt) -> Preconditions {
+        let (terms, known) = (smt.terms(), self.known);
+        let optimal = self.has_exit && known.is_optimal(smt).unwrap_or(false);
+        let exact = known.is_exact(smt).unwrap_or(false);
+        let mut done: Vec<(Term, Region)> = Vec::new();
+        let mut region = |parts: &[Term]| {
+            let formula = terms.and(parts.iter().copied().chain([known.initial]));
+            // Regions are often equal, and should then read the same.
+            let is_same = |(other, _): &&(Term, Region)| {
+                smt.is_sat(terms.not(terms.eq(*other, formula))) == Ok(false)
+            };
+            let region = match done.iter().find(is_same) {
+                Some((_, region)) => region.clone(),
+                None => Region::readable(smt, formula)
+                    .unwrap_or_else(|_| Region::verbatim(terms, formula)),
+            };
+            done.push((formula, region.clone()));
+            region
+        };
+        let stuck = if self.has_exit { known.never_exits } else { known.can_fail };
+        let (may_fail, may_exit) = (terms.not(known.never_fails), terms.not(stuck));
+        Preconditions {
+            never_fails: region(&[known.never_fails]),
+            safe: region(&[known.never_fails, may_exit]),
+            unsafe_: region(&[stuck, may_fail]),
+            diverging: region(&[known.never_fails, stuck]),
+            undecided: region(&[may_fail, may_exit]),
+            never_exits: region(&[known.never_exits]),
+            can_fail: region(&[known.can_fail]),
+            optimal,
+            exact,
+            rounds: self.rounds,
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! From a program with `init` facts to one whose goal holds of the inputs that reach a target.
+//!
+//! In a derivation of the target, the path from the root down to an `init` leaf is turned upside
+//! down: each predicate on such a path gets a twin that holds of the arguments from which the
+//! target can be reached. The twin of `init` is then the answer, and no pass needs to know about
+//! `init` at all.
+//!
+//! That is exact when a derivation has at most one `init` leaf. With more, the other leaves range
+//! over all initial states, which is what a precondition must withstand: any two of its states may
+//! be used together. Only the threaded program then says which single inputs reach the target.
+
+use std::time::Duration;
+
+use pihorn_clauses::{Atom, Clause, IdVec, PredicateId, Program, Sort, Stop, Term, Terms};
+use pihorn_domains::analyse;
+use pihorn_smt::Smt;
+use pihorn_transforms::{Pass, Simplify};
+
+use super::Problem;
+
+/// The most cases, and the time, for an exact formula of the initial states.
+const MAX_INITIAL_CASES: usize = 500;
+const INITIAL_EFFORT: Duration = Duration::from_millis(500);
+
+/// A program with `init` as a leaf.
+pub struct Inputs<'a> {
+    terms: &'a Terms,
+    problem: &'a Problem,
+    /// A formula over `init`'s parameters that holds of all initial states.
+    pub initial: Term,
+    /// Whether each predicate's derivations can have an `init` leaf.
+    depends: IdVec<PredicateId, bool>,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn new(smt: &Smt<'a>, problem: &'a Problem) -> Result<Inputs<'a>, Stop> {
+        let (program, uses) = (&problem.program, problem.program.uses());
+        let mut depends = program.predicates.map(|_| false);
+        let mut open = vec![problem.init];
+        while let Some(predicate) = open.pop() {
+            if !std::mem::replace(&mut depends[predicate], true) {
+                open.extend(uses[predicate].iter().map(|&id| program.clauses[id].head.predicate));
+            }
+        }
+        Ok(Inputs { terms: smt.terms(), problem, initial: initial_states(smt, problem)?, depends })
+    }
+
+    fn sorts(&self) -> &[Sort] {
+        &self.problem.program.predicates[self.problem.init].sorts
+    }
+
+    /// The clauses but for those of `init`.
+    fn rules(&self) -> impl Iterator<Item = &Clause> {
+        self.problem
+            .program
+            .clauses
+            .iter()
+            .filter(|clause| clause.head.predicate != self.problem.init)
+    }
+
+    fn fresh_inputs(&self) -> Vec<Term> {
+        self.sorts().iter().map(|&sort| self.terms.fresh(sort)).collect()
+    }
+
+    /// Whether no derivation has two `init` leaves.
+    pub fn are_used_once(&self) -> bool {
+        self.rules().all(|clause| {
+            clause.body.iter().filter(|atom| self.depends[atom.predicate]).count() <= 1
+        })
+    }
+
+    /// A copy of each predicate that depends on `init`; the others stand for themselves.
+    fn twins(
+        &self,
+        program: &mut Program,
+        suffix: &str,
+        extra: &[Sort],
+    ) -> IdVec<PredicateId, PredicateId> {
+        let twin =
+            |(id, predicate): (PredicateId, &pihorn_clauses::Predicate)| match self.depends[id] {
+                true => program.declare(
+                    format!("{}_{suffix}", predicate.name),
+                    [&predicate.sorts, extra].concat(),
+                ),
+                false => id,
+            };
+        self.problem.program.predicates.entries().map(twin).collect()
+    }
+
+    /// The program whose goal holds of each input that is a leaf in some derivation of `target`,
+    /// and of all inputs if a derivation has no such leaf.
+    pub fn reversed(&self, target: PredicateId) -> Program {
+        let init = self.problem.init;
+        let mut program = self.problem.program.with_clauses(self.rules().cloned());
+        let (before, alone) =
+            (self.twins(&mut program, "back", &[]), self.twins(&mut program, "alone", &[]));
+        let twin = |twins: &IdVec<PredicateId, PredicateId>, atom: &Atom| Atom {
+            predicate: twins[atom.predicate],
+            args: atom.args.clone(),
+        };
+        for clause in self.rules().filter(|clause| self.depends[clause.head.predicate]) {
+            for position in
+                (0..clause.body.len()).filter(|&at| self.depends[clause.body[at].predicate])
+            {
+                let mut body = clause.body.clone();
+                let head = twin(&before, &body.remove(position));
+                body.push(twin(&before, &clause.head));
+                program.clauses.push(Clause { head, constraint: clause.constraint, body });
+            }
+            let body = clause.body.iter().map(|atom| twin(&alone, atom)).collect();
+            program.clauses.push(Clause {
+                head: twin(&alone, &clause.head),
+                constraint: clause.constraint,
+                body,
+            });
+        }
+        program.goal = program.declare("reaches", self.sorts().to_vec());
+        let (goal, inputs) = (program.goal, self.fresh_inputs());
+        let of_inputs = |predicate: PredicateId| Atom { predicate, args: inputs.clone() };
+        let nullary = |predicate: PredicateId| Atom { predicate, args: Vec::new() };
+        let mut add = |head: Atom, constraint: Term, body: Vec<Atom>| {
+            program.clauses.push(Clause { head, constraint, body })
+        };
+        add(of_inputs(init), self.terms.instantiate(self.initial, &inputs), Vec::new());
+        add(of_inputs(goal), Term::TRUE, vec![of_inputs(before[init])]);
+        add(of_inputs(goal), Term::TRUE, vec![nullary(alone[target])]);
+        if self.depends[target] {
+            add(nullary(before[target]), Term::TRUE, Vec::new());
+        }
+        program
+    }
+
+    /// The program whose goal holds of each input from which alone `target` is derived. Every
+    /// predicate that depends on `init` carries the input along.
+    pub fn threaded(&self, target: PredicateId) -> Program {
+        let mut program = self.problem.program.with_clauses([]);
+        let twins = self.twins(&mut program, "from", self.sorts());
+        let inputs = self.fresh_inputs();
+        let thread = |atom: &Atom| match self.depends[atom.predicate] {
+            true => {
+                Atom { predicate: twins[atom.predicate], args: [&atom.args[..], &inputs].concat() }
+            }
+            false => atom.clone(),
+        };
+        for clause in self.rules() {
+            let body = clause.body.iter().map(thread).collect();
+            program.clauses.push(Clause {
+                head: thread(&clause.head),
+                constraint: clause.constraint,
+                body,
+            });
+        }
+        let head = thread(&Atom { predicate: self.problem.init, args: inputs.clone() });
+        program.clauses.push(Clause { head, constraint: Term::TRUE, body: Vec::new() });
+        program.goal = program.declare("reaches", self.sorts().to_vec());
+        let body = vec![thread(&Atom { predicate: target, args: Vec::new() })];
+        program.clauses.push(Clause {
+            head: Atom { predicate: program.goal, args: inputs },
+            constraint: Term::TRUE,
+            body,
+        });
+        program
+    }
+}
+
+/// The facts of `init`: exactly where it is defined without recursion in linear arithmetic, and
+/// otherwise an over-approximation, on which every region keeps its guarantee.
+fn initial_states(smt: &Smt, problem: &Problem) -> Result<Term, Stop> {
+    let terms = smt.terms();
+    let parameters = terms.parameters(&problem.program.predicates[problem.init].sorts);
+    let own = |program: &Program| -> Vec<Clause> {
+        program
+            .clauses
+            .iter()
+            .filter(|clause| clause.head.predicate == program.goal)
+            .cloned()
+            .collect()
+    };
+    let mut program = std::rc::Rc::new(Program { goal: problem.init, ..problem.program.clone() });
+    if own(&program).iter().any(|clause| !clause.body.is_empty()) {
+        program =
+            Simplify { growth: MAX_INITIAL_CASES, disjunctive: true }.run(smt, &program)?.program;
+    }
+    let clauses = own(&program);
+    if clauses.iter().all(|clause| clause.body.is_empty()) {
+        let states = terms.or(clauses.iter().map(|clause| clause.relation(terms, &parameters)));
+        if terms.variables([states]).iter().all(|variable| parameters.contains(variable)) {
+            return Ok(states);
+        }
+        if let Some(cases) =
+            smt.attempt(INITIAL_EFFORT, || smt.eliminate(states, &parameters, MAX_INITIAL_CASES))?
+        {
+            return Ok(terms.or(cases));
+        }
+    }
+    let model = analyse(terms, &program, &Default::default(), &smt.budget())?;
+    let case = |clause: &Clause| {
+        pihorn_domains::project(terms, model.premise(terms, clause), &clause.head.args)
+    };
+    Ok(terms.or(clauses.iter().map(case)))
+}

@@ -1,0 +1,42 @@
+//! Ctrl-C and its like, as events to poll for.
+
+use std::os::fd::{AsFd, BorrowedFd};
+
+use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signalfd::{SfdFlags, SignalFd};
+
+use crate::console::Failure;
+
+/// While this lives, a request to terminate does not end the process but can be read. Threads and
+/// workers that start meanwhile inherit that, so Ctrl-C at a terminal leaves them to their parent.
+pub struct Interrupts(SignalFd);
+
+fn requests() -> SigSet {
+    Signal::SIGINT | Signal::SIGTERM
+}
+
+impl Interrupts {
+    pub fn catch() -> Result<Interrupts, Failure> {
+        SignalFd::with_flags(&requests(), SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)
+            .and_then(|events| requests().thread_block().map(|()| Interrupts(events)))
+            .map_err(|error| Failure::new(&format!("cannot listen for signals: {error}")))
+    }
+
+    /// Whether a request has come since the last call.
+    pub fn arrived(&self) -> bool {
+        matches!(self.0.read_signal(), Ok(Some(_)))
+    }
+}
+
+impl AsFd for Interrupts {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+impl Drop for Interrupts {
+    fn drop(&mut self) {
+        while self.arrived() {}
+        _ = requests().thread_unblock();
+    }
+}

@@ -1,0 +1,156 @@
+//! Precondition inference, from clauses to regions in the user's terms.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use pihorn_clauses::{Budget, Stop, Term, prolog};
+use pihorn_engines::infer::{self as engine, Findings, Message, Problem};
+use pihorn_engines::portfolio::{Engine, Entrant, Link};
+use pihorn_smt::Smt;
+
+use crate::schedule::{Run, Scheduler};
+use crate::{Clauses, Diagnostic, Preconditions, Region};
+
+/// The effort for tidying the regions once the search is over. More gives shorter formulas on
+/// the largest results, and overruns the time limit further.
+const CONCLUDING_EFFORT: Duration = Duration::from_millis(300);
+
+/// How to infer preconditions. The defaults leave every choice to the engines.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct InferOptions {
+    /// Use partial evaluation from the first round on.
+    pub partial_evaluation: bool,
+    /// Generalise infeasible derivations to interpolant automata from the first round on.
+    pub interpolant_automata: bool,
+    /// Never unfold `init`.
+    pub keep_init: bool,
+    /// Drop the arguments that cannot matter.
+    pub remove_arguments: bool,
+    /// Unfold calls forwards from the goal.
+    pub unfold_goal: bool,
+    /// Stop after this many rounds.
+    pub max_rounds: Option<u32>,
+    /// Once the result is optimal, spend all the time that is left on making it exact.
+    pub exact: bool,
+    #[doc(hidden)]
+    pub report_passes: bool,
+    #[doc(hidden)]
+    pub report_invariants: bool,
+}
+
+impl InferOptions {
+    fn for_engines(&self) -> engine::Options {
+        engine::Options {
+            partial_evaluation: self.partial_evaluation,
+            interpolant_automata: self.interpolant_automata,
+            keep_init: self.keep_init,
+            remove_arguments: self.remove_arguments,
+            unfold_goal: self.unfold_goal,
+            max_rounds: self.max_rounds,
+            exact: self.exact,
+            report_passes: self.report_passes,
+            report_invariants: self.report_invariants,
+        }
+    }
+}
+
+/// Preconditions, with what a report needs besides.
+#[derive(Clone, Debug)]
+pub struct Inference {
+    /// The result.
+    pub preconditions: Preconditions,
+    /// Whether the clauses say what a normal exit is.
+    pub has_exit: bool,
+    /// Whether `can_fail` is known to be just the unsafe inputs.
+    pub unsafe_is_can_fail: bool,
+    /// How the engines fared.
+    pub run: Run,
+}
+
+fn problem(clauses: &Clauses) -> Result<Problem, Diagnostic> {
+    let source = &clauses.source;
+    let init = source.init.ok_or_else(|| {
+        clauses.refusal(
+            "no clause defines `init`, so there are no inputs to classify; \
+             declare them with a fact such as `init(A, B).` and call it where the program starts",
+        )
+    })?;
+    Ok(Problem { program: source.program.clone(), init, exit: source.exit })
+}
+
+/// Runs the engines under `scheduler`. `observe` sees each message with its sender's name.
+pub fn infer(
+    clauses: &Clauses,
+    options: &InferOptions,
+    scheduler: &mut impl Scheduler,
+    observe: &mut dyn FnMut(&str, &Message),
+) -> Result<Inference, Diagnostic> {
+    let (terms, problem, options) = (&clauses.terms, problem(clauses)?, options.for_engines());
+    let mut findings = Findings::new(terms, &problem);
+    let run = scheduler.run(terms, engine::entrants(&problem, &options), &mut |name, message| {
+        observe(name, message);
+        findings.absorb(terms, message)
+    });
+
+    let smt = Smt::new(terms);
+    smt.set_budget(Budget::unlimited().at_most(CONCLUDING_EFFORT));
+    let found = findings.conclude(&smt);
+    let difference =
+        terms.not(terms.eq(found.unsafe_.formula(terms), found.can_fail.formula(terms)));
+    let unsafe_is_can_fail = difference == Term::FALSE || smt.is_sat(difference) == Ok(false);
+
+    let names = &clauses.source.input_names;
+    let region = |region: &engine::Region| Region::new(terms, region.formula(terms), names);
+    let preconditions = Preconditions {
+        variables: names.clone(),
+        never_fails: region(&found.never_fails),
+        never_exits: region(&found.never_exits),
+        can_fail: region(&found.can_fail),
+        safe: region(&found.safe),
+        unsafe_: region(&found.unsafe_),
+        diverging: region(&found.diverging),
+        undecided: region(&found.undecided),
+        optimal: found.optimal,
+        exact: found.exact,
+        rounds: found.rounds,
+        ending: run.ending,
+        warnings: run.warnings(),
+    };
+    Ok(Inference { preconditions, has_exit: problem.exit.is_some(), unsafe_is_can_fail, run })
+}
+
+/// The clauses specialised for their goal, as Prolog text, or why the work ended without them.
+pub fn specialise(
+    clauses: &Clauses,
+    options: &InferOptions,
+    scheduler: &mut impl Scheduler,
+) -> Result<(Option<String>, Run), Diagnostic> {
+    let (problem, options) = (problem(clauses)?, options.for_engines());
+    let entrant = Entrant {
+        name: "specialisation",
+        share: 1,
+        start: Box::new(|smt| Box::new(Specialiser { smt, problem: &problem, options: &options })),
+    };
+    let mut specialised = None;
+    let run = scheduler.run(&clauses.terms, vec![entrant], &mut |_, text: &String| {
+        specialised = Some(text.clone());
+        ControlFlow::Break(())
+    });
+    Ok((specialised, run))
+}
+
+/// Specialisation as an engine, so that it runs under the same limits as any other work.
+struct Specialiser<'s> {
+    smt: &'s Smt<'s>,
+    problem: &'s Problem,
+    options: &'s engine::Options,
+}
+
+impl Engine<String> for Specialiser<'_> {
+    fn run(&mut self, link: &mut dyn Link<String>) -> Result<(), Stop> {
+        let program = engine::specialise(self.smt, self.problem, self.options)?;
+        link.send(prolog::write(self.smt.terms(), &program));
+        Ok(())
+    }
+}

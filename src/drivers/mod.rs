@@ -1,0 +1,3 @@
+//! Each question's way from what was read, through a scheduler and its engines, to a result.
+
+pub mod infer;
