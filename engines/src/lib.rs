@@ -1,7 +1,9 @@
 //! The engines that answer questions about clauses.
 //!
-//! [`infer`] finds for which inputs a program can fail. Its engines are entrants of a
-//! [`portfolio`], which the caller schedules.
+//! [`solve`] finds whether a program can fail, and [`infer`] for which inputs. Their engines are
+//! entrants of a [`portfolio`], which the caller schedules. [`check`] judges what they find.
 
+pub mod check;
 pub mod infer;
 pub mod portfolio;
+pub mod solve;

@@ -12,6 +12,8 @@ pub trait Link<Message> {
     fn send(&mut self, message: Message);
     /// The next message from another engine, without waiting for one.
     fn receive(&mut self) -> Option<Message>;
+    /// Asks for most of the time, because the engine has its answer and only needs to finish it.
+    fn hurry(&mut self);
 }
 
 /// A search that reports what it finds as it goes.

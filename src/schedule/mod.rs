@@ -7,7 +7,7 @@ use std::any::Any;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use pihorn_clauses::Terms;
+use pihorn_clauses::{Budget, Terms};
 use pihorn_engines::portfolio::Entrant;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,9 @@ pub type Collector<'c, Message> = dyn FnMut(&'static str, &Message) -> ControlFl
 
 /// A way to run engines within limits.
 pub trait Scheduler {
+    /// The limits on time, for work that all engines need and that is done before they start.
+    fn budget(&self) -> Budget;
+
     /// Runs `entrants` until `collect` breaks, all have ended, or a limit is reached. Each message
     /// goes to `collect` and to every other engine, including those that start later. The caller
     /// must not hold an SMT session.

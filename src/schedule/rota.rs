@@ -12,6 +12,10 @@ const FIRST_TURN: Duration = Duration::from_millis(6);
 /// A turn that is shorter would go mostly to starting the engine.
 const SHORTEST_TURN: Duration = Duration::from_millis(2);
 
+/// How many times more time than all others together an engine gets to finish its answer. They go
+/// on a little, since finishing may prove harder than finding another answer.
+const FAVOUR: u32 = 3;
+
 /// The time that each engine has been given. Engines are known by their position.
 #[derive(Clone, Debug)]
 pub struct Rota {
@@ -31,6 +35,11 @@ impl Rota {
         let engine = candidates.into_iter().min_by_key(|&at| self.given[at] / self.shares[at])?;
         let first_turn = FIRST_TURN * self.shares[engine] / *self.shares.iter().max()?;
         Some((engine, self.given[engine].max(first_turn).max(SHORTEST_TURN)))
+    }
+
+    /// Gives `engine` most of the time from now on.
+    pub fn favour(&mut self, engine: usize) {
+        self.shares[engine] = self.shares.iter().sum::<u32>().saturating_mul(FAVOUR);
     }
 
     /// Notes that `engine` has had `time`.

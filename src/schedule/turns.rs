@@ -25,6 +25,10 @@ impl Turns {
 }
 
 impl Scheduler for Turns {
+    fn budget(&self) -> Budget {
+        self.budget.clone()
+    }
+
     fn run<'p, Message: Wire>(
         &mut self,
         terms: &'p Terms,
@@ -32,8 +36,8 @@ impl Scheduler for Turns {
         collect: &mut Collector<Message>,
     ) -> Run {
         let smt = Smt::new(terms);
-        let mut rota = Rota::new(entrants.iter().map(|entrant| entrant.share));
         let mut post = Post {
+            rota: Rota::new(entrants.iter().map(|entrant| entrant.share)),
             smt: &smt,
             records: entrants.iter().map(|entrant| EngineRecord::new(entrant.name)).collect(),
             inboxes: entrants.iter().map(|_| VecDeque::new()).collect(),
@@ -45,7 +49,7 @@ impl Scheduler for Turns {
         let mut engines: Vec<Option<Box<dyn Engine<Message>>>> =
             starts.iter().map(|_| None).collect();
         let ending = loop {
-            let Some((at, turn)) = rota.next(post.unfinished()).filter(|_| !post.answered) else {
+            let Some((at, turn)) = post.rota.next(post.unfinished()).filter(|_| !post.answered) else {
                 break Ending::Finished;
             };
             if self.cancel.is_cancelled() {
@@ -63,7 +67,7 @@ impl Scheduler for Turns {
                 }
                 engines[at].as_mut().map_or(Ok(()), |engine| engine.run(&mut post))
             }));
-            rota.charge(at, began.elapsed().max(turn));
+            post.rota.charge(at, began.elapsed().max(turn));
             post.records[at].time += began.elapsed();
             post.records[at].fate = match result {
                 Ok(Err(Stop::OutOfTime)) => continue,
@@ -80,6 +84,7 @@ impl Scheduler for Turns {
 /// Delivers the messages of the engine whose turn it is.
 struct Post<'s, 'c, Message> {
     smt: &'s Smt<'s>,
+    rota: Rota,
     records: Vec<EngineRecord>,
     inboxes: Vec<VecDeque<Message>>,
     current: usize,
@@ -111,5 +116,9 @@ impl<Message: Clone> Link<Message> for Post<'_, '_, Message> {
 
     fn receive(&mut self) -> Option<Message> {
         self.inboxes[self.current].pop_front()
+    }
+
+    fn hurry(&mut self) {
+        self.rota.favour(self.current);
     }
 }

@@ -76,6 +76,13 @@ impl Terms {
             self.parameter_position(variable).map_or(variable, |position| args[position])
         })
     }
+
+    /// Each of `formulas`, which are over parameters, said of `args`.
+    pub fn instantiate_all(&self, formulas: &[Term], args: &[Term]) -> Vec<Term> {
+        let mut binding = Substitution::default();
+        let argument = |variable| self.parameter_position(variable).map_or(variable, |at| args[at]);
+        formulas.iter().map(|&formula| binding.apply_with(self, formula, argument)).collect()
+    }
 }
 
 /// A simultaneous replacement of terms by terms. It remembers its results, so applying it to

@@ -19,6 +19,7 @@ const CHUNK_BYTES: u64 = 1 << 16;
 #[derive(Serialize, Deserialize)]
 pub enum Report<Message> {
     Message(Message),
+    Hurry,
     Ended(Fate),
 }
 

@@ -51,6 +51,10 @@ impl Supervisor {
 }
 
 impl Scheduler for Supervisor {
+    fn budget(&self) -> Budget {
+        self.budget.clone()
+    }
+
     fn run<'p, Message: Wire>(
         &mut self,
         terms: &'p Terms,
@@ -206,6 +210,7 @@ impl<Message: Wire> Team<'_, '_, '_, Message> {
                     (self.collect)(self.records[at].name, &message)?;
                     self.broadcast(at, &line);
                 }
+                Ok(Report::Hurry) => self.rota.favour(at),
                 Ok(Report::Ended(fate)) => self.dismiss(at, fate),
                 Err(error) => {
                     self.dismiss(at, Fate::Crashed(format!("unreadable message: {error}")))

@@ -78,6 +78,10 @@ impl<Message: Wire> Link<Message> for Line {
         self.report(&Report::Message(message));
     }
 
+    fn hurry(&mut self) {
+        self.report(&Report::<Message>::Hurry);
+    }
+
     fn receive(&mut self) -> Option<Message> {
         let line = self.inbox.line().or_else(|| {
             self.inbox.fill();

@@ -1,0 +1,109 @@
+//! Horn solving: does the goal have a derivation?
+//!
+//! The clauses are simplified once, and then several searches run on the result and hand each
+//! other invariants. The one that finds a witness carries it back to the clauses as they were
+//! given, and has it checked there before anyone hears of it.
+
+mod exchange;
+mod inductive;
+mod pdr;
+mod runner;
+
+use std::rc::Rc;
+
+use pihorn_clauses::{Portable, Program, Stop, Terms};
+use pihorn_smt::Smt;
+use pihorn_transforms::{Simplify, Stage};
+use serde::{Deserialize, Serialize};
+
+use crate::check::{Checked, Witness};
+use crate::portfolio::Entrant;
+use exchange::Exchange;
+use runner::Runner;
+
+/// A way to look for a witness.
+trait Search {
+    /// Works until it has a witness for the program that it was started on. After
+    /// [`Stop::OutOfTime`] it may be called again, and loses at most the step that it was in.
+    fn run(&mut self, exchange: &mut Exchange) -> Result<Witness, Stop>;
+}
+
+/// Builds a search, cheaply.
+type Begin = for<'s> fn(&'s Smt<'s>, Rc<Program>) -> Box<dyn Search + 's>;
+
+/// One line of the portfolio.
+struct Method {
+    name: &'static str,
+    /// Its share of the time on this program, which is zero if it is of no use there.
+    share: fn(&Terms, &Program) -> u32,
+    begin: Begin,
+}
+
+/// The methods, in the order in which they get their first turn.
+const METHODS: &[Method] = &[Method {
+    name: "pdr",
+    share: |_, _| 40,
+    begin: |smt, program| Box::new(pdr::Pdr::new(smt, program, pdr::Style::default())),
+}];
+
+/// The names of all engines.
+pub fn engine_names() -> impl Iterator<Item = &'static str> {
+    METHODS.iter().map(|method| method.name)
+}
+
+/// Clauses whose goal has no arguments, and their simplified form.
+pub struct Task {
+    source: Rc<Program>,
+    stage: Stage,
+}
+
+impl Task {
+    /// The clauses as they are.
+    pub fn new(source: Program) -> Task {
+        let source = Rc::new(source);
+        Task { stage: Stage::new(Rc::clone(&source)), source }
+    }
+
+    /// Simplifies the clauses. On an error they stay as they were.
+    pub fn simplify(&mut self, smt: &Smt) -> Result<(), Stop> {
+        self.stage.apply(smt, &Simplify { growth: 0, disjunctive: true })
+    }
+
+    /// The clauses that the engines work on.
+    pub fn program(&self) -> &Program {
+        self.stage.program()
+    }
+}
+
+/// What an engine reports.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Message<Answer> {
+    /// A formula for each predicate of [`Task::program`], said to hold of all its facts.
+    Invariants(Portable),
+    /// A checked witness, in the form that the caller asked for.
+    Answer(Answer),
+    /// The checker refused a witness, for this reason. That is an internal error.
+    Rejected(String),
+}
+
+/// Puts a witness into a form that can leave the engine's process.
+pub type Present<'p, Answer> = &'p dyn Fn(&Terms, &Checked) -> Answer;
+
+/// The engines for `task`: those that `chosen` names, or all that suit it if that is empty.
+pub fn entrants<'p, Answer: 'p>(
+    terms: &Terms,
+    task: &'p Task,
+    chosen: &[String],
+    present: Present<'p, Answer>,
+) -> Vec<Entrant<'p, Message<Answer>>> {
+    let entrant = |method: &'static Method| {
+        let share = (method.share)(terms, task.program());
+        let is_named = chosen.iter().any(|name| name == method.name);
+        (is_named || (chosen.is_empty() && share > 0)).then(|| Entrant {
+            name: method.name,
+            share,
+            start: Box::new(move |smt| Box::new(Runner::new(smt, task, method.begin, present))),
+        })
+    };
+    METHODS.iter().filter_map(entrant).collect()
+}
