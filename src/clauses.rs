@@ -2,10 +2,14 @@
 
 use std::fmt;
 
-use pihorn_clauses::{Sort, Terms, prolog};
+use pihorn_clauses::{
+    ClauseId, IdVec, InputWarning, PredicateId, Program, Sort, Span, Terms, dot, prolog, smtlib,
+};
 
 use crate::schedule::Turns;
-use crate::{Diagnostic, InferOptions, Limits, Preconditions, drivers};
+use crate::{
+    Check, Diagnostic, InferOptions, Limits, Preconditions, Solution, SolveOptions, drivers,
+};
 
 /// More warnings than this would bury the result.
 const MAX_WARNINGS: usize = 20;
@@ -21,10 +25,31 @@ pub enum Numbers {
     Reals,
 }
 
+/// A language that clauses can be written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// SMT-LIB, in the form that CHC-COMP prescribes.
+    SmtLib,
+    /// Prolog syntax.
+    Prolog,
+    /// The graph of predicates and clauses, for Graphviz.
+    Dot,
+}
+
 /// A set of constrained Horn clauses.
 pub struct Clauses {
     pub(crate) terms: Terms,
-    pub(crate) source: prolog::Source,
+    pub(crate) program: Program,
+    /// The predicates that a model is printed for.
+    pub(crate) declared: Vec<PredicateId>,
+    /// The line on which each clause starts.
+    pub(crate) lines: IdVec<ClauseId, usize>,
+    pub(crate) init: Option<PredicateId>,
+    pub(crate) exit: Option<PredicateId>,
+    pub(crate) input_names: Vec<String>,
+    format: Format,
+    asks_for_model: bool,
     /// The place of the first clause, for what is wrong with the whole.
     first_clause: Diagnostic,
     warnings: Vec<Diagnostic>,
@@ -38,17 +63,61 @@ impl Clauses {
             Numbers::Integers => Sort::Int,
             Numbers::Reals => Sort::Real,
         };
-        let mut source = prolog::read(&terms, text, sort)
-            .map_err(|error| Diagnostic::new(text, error.span, error.message))?;
-        let mut warnings = std::mem::take(&mut source.warnings);
+        let prolog::Source { program, init, exit, input_names, warnings, places } =
+            prolog::read(&terms, text, sort).map_err(|e| Diagnostic::new(text, e.span, e.message))?;
+        Ok(Clauses { init, exit, input_names, ..Clauses::new(text, terms, program, &places, warnings) })
+    }
+
+    /// Reads an SMT-LIB script whose assertions, or rules, are Horn clauses.
+    pub fn from_smtlib(text: &str) -> Result<Clauses, Diagnostic> {
+        let terms = Terms::new();
+        let smtlib::Source { program, declared, places, warnings, wants_model } =
+            smtlib::read(&terms, text).map_err(|e| Diagnostic::new(text, e.span, e.message))?;
+        let clauses = Clauses::new(text, terms, program, &places, warnings);
+        Ok(Clauses { declared, format: Format::SmtLib, asks_for_model: wants_model, ..clauses })
+    }
+
+    fn new(
+        text: &str,
+        terms: Terms,
+        program: Program,
+        places: &IdVec<ClauseId, Span>,
+        mut warnings: Vec<InputWarning>,
+    ) -> Clauses {
         if let Some(more @ 1..) = warnings.len().checked_sub(MAX_WARNINGS) {
             warnings.truncate(MAX_WARNINGS);
             warnings[MAX_WARNINGS - 1].message += &format!(" (and {more} more warnings)");
         }
-        let warnings = warnings.into_iter().map(|w| Diagnostic::new(text, w.span, w.message));
-        let first = source.places.first().copied().unwrap_or_default();
-        let first_clause = Diagnostic::new(text, first, String::new());
-        Ok(Clauses { terms, source, first_clause, warnings: warnings.collect() })
+        let newlines: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
+        let first = places.first().copied().unwrap_or_default();
+        Clauses {
+            terms,
+            declared: program.predicates.ids().filter(|&id| id != program.goal).collect(),
+            program,
+            lines: places.map(|place| 1 + newlines.partition_point(|&at| at < place.start)),
+            init: None,
+            exit: None,
+            input_names: Vec::new(),
+            format: Format::Prolog,
+            asks_for_model: false,
+            first_clause: Diagnostic::new(text, first, String::new()),
+            warnings: warnings.into_iter().map(|w| Diagnostic::new(text, w.span, w.message)).collect(),
+        }
+    }
+
+    /// The language that the clauses were read from.
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// Whether `init` has a clause, which [`Clauses::infer`] needs.
+    pub fn has_inputs(&self) -> bool {
+        self.init.is_some()
+    }
+
+    /// Whether the text has `(get-model)`.
+    pub fn asks_for_model(&self) -> bool {
+        self.asks_for_model
     }
 
     /// What in the text may not mean what its author intended.
@@ -71,14 +140,49 @@ impl Clauses {
         Ok(drivers::infer::infer(self, options, &mut turns, &mut |_, _| {})?.preconditions)
     }
 
+    /// Decides whether `false` has a derivation.
+    pub fn solve(&self, options: &SolveOptions, limits: &Limits) -> Solution {
+        drivers::solve::solve(self, options, &mut Turns::new(limits)).solution
+    }
+
+    /// Tests a [`Solution::certificate`] against these clauses, with no search.
+    ///
+    /// # Errors
+    ///
+    /// If the text is no certificate, or one of a later version. The place is in that text.
+    pub fn check(&self, certificate: &str, limits: &Limits) -> Result<Check, Diagnostic> {
+        drivers::check::check(self, certificate, &mut Turns::new(limits))
+    }
+
+    /// The clauses as text.
+    ///
+    /// # Errors
+    ///
+    /// If they need what `format` lacks, such as bit-vectors in Prolog.
+    pub fn export(&self, format: Format) -> Result<String, Diagnostic> {
+        write(&self.terms, &self.program, format).map_err(|cause| self.refusal(&cause))
+    }
+
     /// An error about the clauses as a whole.
     pub(crate) fn refusal(&self, message: &str) -> Diagnostic {
         Diagnostic { message: message.to_owned(), ..self.first_clause.clone() }
     }
 }
 
+/// `program` as text, or why `format` cannot express it.
+pub(crate) fn write(terms: &Terms, program: &Program, format: Format) -> Result<String, String> {
+    Ok(match format {
+        Format::SmtLib => smtlib::write(terms, program),
+        Format::Dot => dot::write(terms, program),
+        Format::Prolog => match prolog::try_write(terms, program).map_err(|e| e.to_string())? {
+            (text, Sort::Real) => format!("% Over the reals: read this with --reals.\n{text}"),
+            (text, _) => text,
+        },
+    })
+}
+
 impl fmt::Debug for Clauses {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&prolog::write(&self.terms, &self.source.program))
+        formatter.write_str(&prolog::write(&self.terms, &self.program))
     }
 }

@@ -21,16 +21,20 @@
 //! The library works on the calling thread and never forks. It may be called from several
 //! threads, but the SMT solver admits one analysis at a time, so the others wait their turn.
 
+mod certificate;
 mod clauses;
+mod counterexample;
 mod diagnostic;
 mod drivers;
 mod limits;
 mod preconditions;
 mod schedule;
 
-pub use clauses::{Clauses, Numbers};
+pub use clauses::{Clauses, Format, Numbers};
 pub use diagnostic::Diagnostic;
+pub use drivers::check::Check;
 pub use drivers::infer::InferOptions;
+pub use drivers::solve::{Solution, SolveOptions, Verdict};
 pub use limits::{Cancel, Ending, Limits};
 pub use preconditions::{Preconditions, Region};
 
@@ -38,5 +42,9 @@ pub use preconditions::{Preconditions, Region};
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::drivers::infer::{Inference, infer, specialise};
+    pub use crate::drivers::check::check;
+    pub use crate::drivers::job::Unfinished;
+    pub use crate::drivers::solve::{Solving, solve};
+    pub use crate::drivers::transform::transform;
     pub use crate::schedule::{Collector, EngineRecord, Fate, Rota, Run, Scheduler, Turns, Wire};
 }

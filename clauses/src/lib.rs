@@ -3,8 +3,10 @@
 //! Everything else in pihorn speaks in these types. A [`Terms`] store owns all terms; a
 //! [`Program`] is a set of clauses over them with one goal predicate.
 
+mod bits;
 mod budget;
 mod diagnostic;
+pub mod dot;
 mod id;
 mod linear;
 mod number;
@@ -12,6 +14,7 @@ mod portable;
 mod program;
 pub mod prolog;
 mod readable;
+mod route;
 mod sharing;
 pub mod smtlib;
 mod sort;
@@ -19,6 +22,7 @@ mod term;
 mod value;
 mod witness;
 
+pub use bits::{BitOp, Bits};
 pub use budget::{Budget, Stop, processor_time};
 pub use diagnostic::{InputError, InputWarning, Span};
 pub use id::{Id, IdVec};
@@ -26,7 +30,8 @@ pub use linear::{Comparison, Linear, Relation};
 pub use number::{Int, Rational};
 pub use portable::Portable;
 pub use program::{Atom, Clause, ClauseId, Component, Predicate, PredicateId, Program};
+pub use route::{Leg, Route, Rule, RuleId};
 pub use sort::{ArraySort, Sort};
 pub use term::{Op, Substitution, Term, TermMap, TermSet, Terms, Variable};
 pub use value::{ArrayValue, Valuation, Value};
-pub use witness::{Derivation, Model, Step, StepId};
+pub use witness::{Derivation, Model, Step, StepId, Witness};

@@ -17,6 +17,7 @@ enum PortableSort {
     Bool,
     Int,
     Real,
+    BitVector(u32),
     Array(Box<(PortableSort, PortableSort)>),
 }
 
@@ -60,6 +61,7 @@ impl PortableSort {
             Sort::Bool => PortableSort::Bool,
             Sort::Int => PortableSort::Int,
             Sort::Real => PortableSort::Real,
+            Sort::BitVector(width) => PortableSort::BitVector(width),
             Sort::Array(_) => {
                 let (index, element) = terms.array_parts(sort).expect("an array sort has parts");
                 PortableSort::Array(Box::new((
@@ -75,6 +77,7 @@ impl PortableSort {
             PortableSort::Bool => Sort::Bool,
             PortableSort::Int => Sort::Int,
             PortableSort::Real => Sort::Real,
+            PortableSort::BitVector(width) => Sort::BitVector(*width),
             PortableSort::Array(parts) => {
                 terms.array_sort(parts.0.import(terms), parts.1.import(terms))
             }

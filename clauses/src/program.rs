@@ -105,6 +105,16 @@ impl Clause {
         instance.head.args = args.to_vec();
         instance
     }
+
+    /// This clause with `inner` in place of the atom at `position`, over its own variables and
+    /// fresh ones.
+    pub fn resolved(&self, terms: &Terms, position: usize, inner: &Clause) -> Clause {
+        let inner = inner.with_head(terms, &self.body[position].args);
+        let mut resolvent = self.clone();
+        resolvent.body.splice(position..=position, inner.body);
+        resolvent.constraint = terms.and([self.constraint, inner.constraint]);
+        resolvent
+    }
 }
 
 /// Predicates that all depend on each other.

@@ -14,7 +14,9 @@ pub enum Sort {
     Int,
     /// Rationals, which linear arithmetic cannot tell from the reals.
     Real,
-    /// Total functions from one sort to another.
+    /// Words of this many bits, at least one.
+    BitVector(u32),
+    /// Total functions from a sort that is no array to any sort.
     Array(ArraySort),
 }
 
@@ -22,5 +24,13 @@ impl Sort {
     /// Whether this is `Int` or `Real`.
     pub fn is_number(self) -> bool {
         matches!(self, Sort::Int | Sort::Real)
+    }
+
+    /// The number of bits, if this is a sort of bit-vectors.
+    pub fn width(self) -> Option<u32> {
+        match self {
+            Sort::BitVector(width) => Some(width),
+            _ => None,
+        }
     }
 }

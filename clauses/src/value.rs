@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use itertools::Itertools;
 use num_traits::Zero;
+use smallvec::SmallVec;
 
 use crate::linear::product;
-use crate::{Op, Rational, Sort, Term, TermMap, Terms};
+use crate::{Bits, Op, Rational, Sort, Term, TermMap, Terms};
 
 /// What a term stands for once its variables are known. Equal values compare equal.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,11 +17,16 @@ pub enum Value {
     Bool(bool),
     /// An integer or a real.
     Number(Rational),
+    /// A bit-vector.
+    Bits(Bits),
     /// An array.
     Array(Rc<ArrayValue>),
 }
 
 /// An array that holds one value at all but finitely many indices.
+///
+/// Where the indices are finitely many, the default is the most frequent element, and the least of
+/// several. Equal arrays therefore have one representation.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ArrayValue {
     default: Value,
@@ -39,11 +46,34 @@ impl ArrayValue {
 
     /// Writes `element` at `index`.
     pub fn set(&mut self, index: Value, element: Value) {
+        let half = match &index {
+            Value::Bool(_) => Some(1),
+            Value::Bits(bits) => 1_usize.checked_shl(bits.width() - 1),
+            _ => None,
+        };
         if element == self.default {
             self.exceptions.remove(&index);
         } else {
             self.exceptions.insert(index, element);
         }
+        if let Some(half) = half.filter(|&half| self.exceptions.len() >= half) {
+            self.choose_default(2 * half);
+        }
+    }
+
+    /// Restores the representation of an array that has `size` indices and some exception.
+    fn choose_default(&mut self, size: usize) {
+        let index = |position: usize| match self.exceptions.keys().next() {
+            Some(Value::Bits(bits)) => Value::Bits(Bits::wrapping(position, bits.width())),
+            _ => Value::Bool(position == 1),
+        };
+        let mut all: BTreeMap<Value, Value> =
+            (0..size).map(|at| (index(at), self.get(&index(at)).clone())).collect();
+        let counts = all.values().counts();
+        let most_frequent = counts.into_iter().min_by_key(|&(element, count)| (size - count, element));
+        self.default = most_frequent.map_or(&self.default, |(element, _)| element).clone();
+        all.retain(|_, element| *element != self.default);
+        self.exceptions = all;
     }
 
     /// The element at every index that is not an exception.
@@ -60,10 +90,11 @@ impl ArrayValue {
 impl Value {
     /// The simplest value of `sort`.
     pub fn zero(terms: &Terms, sort: Sort) -> Value {
-        match terms.array_parts(sort) {
-            Some((_, element)) => ArrayValue::constant(Value::zero(terms, element)).into(),
-            None if sort == Sort::Bool => Value::Bool(false),
-            None => Value::Number(Rational::zero()),
+        match (sort, terms.array_parts(sort)) {
+            (_, Some((_, element))) => ArrayValue::constant(Value::zero(terms, element)).into(),
+            (Sort::Bool, _) => Value::Bool(false),
+            (Sort::BitVector(width), _) => Value::Bits(Bits::wrapping(0, width)),
+            _ => Value::Number(Rational::zero()),
         }
     }
 
@@ -88,6 +119,7 @@ impl Value {
         match self {
             Value::Bool(value) => Term::from(*value),
             Value::Number(number) => terms.number(number.clone(), sort),
+            Value::Bits(bits) => terms.bit_vector(bits.clone()),
             Value::Array(array) => {
                 let (index, element) = terms.array_parts(sort).expect("an array has an array sort");
                 let base = terms.const_array(sort, array.default.to_term(terms, element));
@@ -114,7 +146,7 @@ impl From<i64> for Value {
 /// Values for variables, and through them for terms. A variable that was given none is zero.
 #[derive(Clone, Debug, Default)]
 pub struct Valuation {
-    /// `None` marks a term whose value depends on a division by zero.
+    /// `None` marks a term whose value depends on a division by zero or on a quantifier.
     known: TermMap<Option<Value>>,
 }
 
@@ -124,7 +156,7 @@ impl Valuation {
         self.known.insert(variable, Some(value));
     }
 
-    /// The value of `term`, unless it depends on a division by zero.
+    /// The value of `term`, unless it depends on a division by zero or on a quantifier.
     pub fn value(&mut self, terms: &Terms, term: Term) -> Option<&Value> {
         terms.fold(term, &mut self.known, |term, known| evaluate(terms, term, known));
         self.known[&term].as_ref()
@@ -197,5 +229,9 @@ fn evaluate(terms: &Terms, term: Term, known: &TermMap<Option<Value>>) -> Option
             array.into()
         }
         Op::ConstArray => ArrayValue::constant(arg(0)?.clone()).into(),
+        Op::Bits(op) => {
+            op.evaluate(&(0..args.len()).map(arg).collect::<Option<SmallVec<[_; 2]>>>()?)?
+        }
+        Op::Bound(_) | Op::Forall => return None,
     })
 }

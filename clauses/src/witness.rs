@@ -1,7 +1,18 @@
 //! The two kinds of evidence about a program: models, which bound what it derives from above,
 //! and derivations, which show a fact that it does derive.
 
-use crate::{Atom, Clause, ClauseId, IdVec, PredicateId, Program, Term, Terms};
+use crate::{Atom, Clause, ClauseId, IdVec, PredicateId, Program, Route, Term, Terms};
+
+/// Evidence about whether a program's goal has a derivation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Witness {
+    /// It has none.
+    Model(Model),
+    /// It has this one.
+    Derivation(Derivation),
+    /// It has one along this route.
+    Route(Route),
+}
 
 /// A formula over parameters for each predicate of a program.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,6 +6,7 @@
 mod farkas;
 mod interpolation;
 mod projection;
+mod quantifiers;
 mod reduction;
 mod refinement;
 mod session;
@@ -14,7 +15,8 @@ mod solver;
 mod yices;
 
 pub use farkas::{farkas_multipliers, separate};
-pub use projection::{implicant, project};
+pub use projection::{implicant, project, project_arrays};
+pub use quantifiers::instantiate_quantifiers;
 pub use reduction::{Reduced, reduce, tidy};
 pub use session::Smt;
 pub use solver::Solver;

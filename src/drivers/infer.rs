@@ -1,13 +1,12 @@
 //! Precondition inference, from clauses to regions in the user's terms.
 
-use std::ops::ControlFlow;
 use std::time::Duration;
 
-use pihorn_clauses::{Budget, Stop, Term, prolog};
+use pihorn_clauses::{Budget, Term, prolog};
 use pihorn_engines::infer::{self as engine, Findings, Message, Problem};
-use pihorn_engines::portfolio::{Engine, Entrant, Link};
 use pihorn_smt::Smt;
 
+use super::job::{self, Unfinished};
 use crate::schedule::{Run, Scheduler};
 use crate::{Clauses, Diagnostic, Preconditions, Region};
 
@@ -69,14 +68,13 @@ pub struct Inference {
 }
 
 fn problem(clauses: &Clauses) -> Result<Problem, Diagnostic> {
-    let source = &clauses.source;
-    let init = source.init.ok_or_else(|| {
+    let init = clauses.init.ok_or_else(|| {
         clauses.refusal(
             "no clause defines `init`, so there are no inputs to classify; \
              declare them with a fact such as `init(A, B).` and call it where the program starts",
         )
     })?;
-    Ok(Problem { program: source.program.clone(), init, exit: source.exit })
+    Ok(Problem { program: clauses.program.clone(), init, exit: clauses.exit })
 }
 
 /// Runs the engines under `scheduler`. `observe` sees each message with its sender's name.
@@ -100,7 +98,7 @@ pub fn infer(
         terms.not(terms.eq(found.unsafe_.formula(terms), found.can_fail.formula(terms)));
     let unsafe_is_can_fail = difference == Term::FALSE || smt.is_sat(difference) == Ok(false);
 
-    let names = &clauses.source.input_names;
+    let names = &clauses.input_names;
     let region = |region: &engine::Region| Region::new(terms, region.formula(terms), names);
     let preconditions = Preconditions {
         variables: names.clone(),
@@ -125,32 +123,9 @@ pub fn specialise(
     clauses: &Clauses,
     options: &InferOptions,
     scheduler: &mut impl Scheduler,
-) -> Result<(Option<String>, Run), Diagnostic> {
+) -> Result<Result<String, Unfinished>, Diagnostic> {
     let (problem, options) = (problem(clauses)?, options.for_engines());
-    let entrant = Entrant {
-        name: "specialisation",
-        share: 1,
-        start: Box::new(|smt| Box::new(Specialiser { smt, problem: &problem, options: &options })),
-    };
-    let mut specialised = None;
-    let run = scheduler.run(&clauses.terms, vec![entrant], &mut |_, text: &String| {
-        specialised = Some(text.clone());
-        ControlFlow::Break(())
-    });
-    Ok((specialised, run))
-}
-
-/// Specialisation as an engine, so that it runs under the same limits as any other work.
-struct Specialiser<'s> {
-    smt: &'s Smt<'s>,
-    problem: &'s Problem,
-    options: &'s engine::Options,
-}
-
-impl Engine<String> for Specialiser<'_> {
-    fn run(&mut self, link: &mut dyn Link<String>) -> Result<(), Stop> {
-        let program = engine::specialise(self.smt, self.problem, self.options)?;
-        link.send(prolog::write(self.smt.terms(), &program));
-        Ok(())
-    }
+    Ok(job::run(scheduler, &clauses.terms, "specialisation", &|smt| {
+        Ok(prolog::write(smt.terms(), &engine::specialise(smt, &problem, &options)?))
+    }))
 }

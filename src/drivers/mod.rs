@@ -1,3 +1,7 @@
 //! Each question's way from what was read, through a scheduler and its engines, to a result.
 
 pub mod infer;
+pub mod check;
+pub mod job;
+pub mod solve;
+pub mod transform;

@@ -93,19 +93,23 @@ impl EngineRecord {
 }
 
 impl Run {
-    /// What the user should know about work that was lost.
-    pub fn warnings(&self) -> Vec<String> {
-        let lost = self.engines.iter().filter_map(|EngineRecord { name, fate, .. }| match fate {
+    /// The engines that were lost, and why.
+    pub fn losses(&self) -> impl Iterator<Item = String> {
+        self.engines.iter().filter_map(|EngineRecord { name, fate, .. }| match fate {
             Fate::OutOfMemory => Some(format!("the {name} engine was stopped at the memory limit")),
             Fate::Crashed(cause) => Some(format!("the {name} engine was lost ({cause})")),
             Fate::Unfinished | Fate::Finished | Fate::GaveUp(_) => None,
-        });
+        })
+    }
+
+    /// What the user should know about a result that may be partial.
+    pub fn warnings(&self) -> Vec<String> {
         let cut_short = match self.ending {
             Ending::Finished => None,
             Ending::OutOfTime => Some("out of time"),
             Ending::Interrupted => Some("interrupted"),
         };
-        lost.chain(cut_short.map(|cause| format!("{cause}; this is the best result so far")))
+        self.losses().chain(cut_short.map(|cause| format!("{cause}; this is the best result so far")))
             .collect()
     }
 }

@@ -3,11 +3,16 @@
 //! A [`Pass`] keeps the facts of the goal predicate, and comes with a [`Translator`] that carries
 //! models and derivations of its result back to its input. A [`Stage`] chains passes.
 
+mod analysis;
 mod arguments;
+mod assume;
+mod cells;
 mod inline;
+mod named;
 mod normalise;
 mod partial_evaluation;
 mod pass;
+mod phases;
 mod prune;
 mod query_answer;
 mod restrict;
@@ -18,6 +23,11 @@ mod step;
 mod trace;
 mod trace_elimination;
 
+pub use analysis::analyse;
+pub use assume::Assume;
+pub use cells::Cells;
+pub use named::{NamedPass, PASSES};
+pub use phases::{SplitPhases, conditions_on};
 pub use arguments::{RemoveCopies, RemoveUnconstrained, RemoveUnused};
 pub use inline::Inline;
 pub use normalise::{Normalise, normalise};

@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
-use pihorn_clauses::{ClauseId, Derivation, IdVec, Model, Program, Stop, Terms};
+use pihorn_clauses::{ClauseId, Derivation, IdVec, Model, Program, Route, Rule, Stop, Terms, Witness};
 use pihorn_smt::Smt;
+
+pub const NO_ROUTE: Stop = Stop::GaveUp("a pass cannot carry a route back");
 
 /// A transformation under which the goal predicate keeps its facts.
 pub trait Pass {
@@ -17,6 +19,19 @@ pub trait Translator {
     fn model(&self, smt: &Smt, model: Model) -> Result<Model, Stop>;
     /// A derivation, in the source, of the goal fact that `derivation` derives.
     fn derivation(&self, smt: &Smt, derivation: Derivation) -> Result<Derivation, Stop>;
+    /// A route to the goal in the source. Not every pass has one.
+    fn route(&self, _: &Smt, _: Route) -> Result<Route, Stop> {
+        Err(NO_ROUTE)
+    }
+
+    /// A witness for the source that says what `witness` does.
+    fn witness(&self, smt: &Smt, witness: Witness) -> Result<Witness, Stop> {
+        Ok(match witness {
+            Witness::Model(model) => Witness::Model(self.model(smt, model)?),
+            Witness::Derivation(steps) => Witness::Derivation(self.derivation(smt, steps)?),
+            Witness::Route(route) => Witness::Route(self.route(smt, route)?),
+        })
+    }
 }
 
 /// The result of a pass.
@@ -54,6 +69,15 @@ impl<F: Fn(&Terms, Model) -> Model> Translator for Copies<F> {
             step.clause = self.origins[step.clause];
         }
         Ok(derivation)
+    }
+
+    fn route(&self, _: &Smt, mut route: Route) -> Result<Route, Stop> {
+        for rule in route.rules.iter_mut() {
+            if let Rule::Clause(clause) = rule {
+                *clause = self.origins[*clause];
+            }
+        }
+        Ok(route)
     }
 }
 
@@ -98,6 +122,10 @@ impl Translator for Stage {
             .iter()
             .rev()
             .try_fold(derivation, |derivation, back| back.derivation(smt, derivation))
+    }
+
+    fn route(&self, smt: &Smt, route: Route) -> Result<Route, Stop> {
+        self.translators.iter().rev().try_fold(route, |route, back| back.route(smt, route))
     }
 }
 

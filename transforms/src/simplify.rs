@@ -20,11 +20,13 @@ pub struct Simplify {
     pub growth: usize,
     /// See [`Inline::disjunctive`].
     pub disjunctive: bool,
+    /// Whether to leave out the passes that cannot carry a route back.
+    pub for_routes: bool,
 }
 
-impl Pass for Simplify {
-    fn run(&self, smt: &Smt, source: &Rc<Program>) -> Result<Rewritten, Stop> {
-        let mut stage = Stage::new(Rc::clone(source));
+impl Simplify {
+    /// Simplifies `stage`. On an error it keeps the passes that were finished.
+    pub fn advance(&self, smt: &Smt, stage: &mut Stage) -> Result<(), Stop> {
         let inline =
             Inline { growth: self.growth, disjunctive: self.disjunctive, keep: Vec::new() };
         for pass in [&Prune as &dyn Pass, &Normalise, &RemoveUnused] {
@@ -33,13 +35,24 @@ impl Pass for Simplify {
         for _ in 0..MAX_ROUNDS {
             stage.apply(smt, &inline)?;
             let before = weight(stage.program());
-            for pass in [&Prune as &dyn Pass, &RemoveCopies, &RemoveUnconstrained, &RemoveUnused] {
-                stage.apply(smt, pass)?;
+            stage.apply(smt, &Prune)?;
+            stage.apply(smt, &RemoveCopies)?;
+            if !self.for_routes {
+                stage.apply(smt, &RemoveUnconstrained)?;
             }
+            stage.apply(smt, &RemoveUnused)?;
             if weight(stage.program()) == before {
                 break;
             }
         }
+        Ok(())
+    }
+}
+
+impl Pass for Simplify {
+    fn run(&self, smt: &Smt, source: &Rc<Program>) -> Result<Rewritten, Stop> {
+        let mut stage = Stage::new(Rc::clone(source));
+        self.advance(smt, &mut stage)?;
         Ok(stage.into())
     }
 }

@@ -4,11 +4,11 @@
 use std::rc::Rc;
 
 use pihorn_clauses::{Clause, IdVec, Model, PredicateId, Program, Stop, Term};
-use pihorn_domains::{Options, analyse};
+use pihorn_domains::Options;
 use pihorn_smt::Smt;
 
 use crate::query_answer::query_of;
-use crate::{Pass, QueryAnswer, Rewritten, normalise};
+use crate::{Pass, QueryAnswer, Rewritten, analyse, normalise};
 
 /// Strengthens clauses with invariants, and drops those that then cannot apply.
 #[derive(Clone, Debug, Default)]
@@ -25,8 +25,7 @@ impl Specialise {
         source: &Rc<Program>,
     ) -> Result<(Rewritten, Model), Stop> {
         let terms = smt.terms();
-        let invariants =
-            analyse(terms, &QueryAnswer.run(smt, source)?.program, &self.analysis, &smt.budget())?;
+        let invariants = analyse(smt, &QueryAnswer.run(smt, source)?.program, &self.analysis)?;
         let answers =
             Model { formulas: source.predicates.ids().map(|id| invariants.formulas[id]).collect() };
         let queries: IdVec<PredicateId, Term> =

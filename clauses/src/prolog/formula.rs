@@ -7,10 +7,10 @@
 use itertools::Itertools;
 use num_traits::{One, Signed, Zero};
 
-use super::names::VariableNames;
+use super::names::{VariableNames, write_name};
 use crate::readable::{Sides, Sign, in_reading_order, summands};
 use crate::sharing::worth_naming;
-use crate::{Op, Rational, Sort, Term, TermMap, Terms};
+use crate::{Op, Rational, Sort, Term, TermMap, Terms, smtlib};
 
 /// `formula`, with its parameters called by `names`, as the body of a clause.
 pub fn write_formula(terms: &Terms, formula: Term, names: &[String]) -> String {
@@ -34,6 +34,15 @@ pub fn write_disjuncts(terms: &Terms, formula: Term, names: &[String]) -> Vec<St
         disjuncts if disjuncts.is_empty() => vec!["fail".into()],
         disjuncts => disjuncts.into_iter().map(write).collect(),
     }
+}
+
+/// `term` as an argument, with these names for its variables. What Prolog has no expression for,
+/// such as an array, is written in SMT-LIB.
+pub fn write_expression(terms: &Terms, term: Term, names: &[(String, Term)]) -> String {
+    let known = names.iter().map(|(name, variable)| (*variable, name.clone())).collect();
+    let mut writer = Writer::new(terms, &[term], known, VariableNames::default());
+    let text = writer.expression(term);
+    if writer.definitions.is_empty() { text } else { smtlib::write_over(terms, term, names) }
 }
 
 /// Writes the terms of one clause.
@@ -213,7 +222,8 @@ impl<'w> Writer<'w> {
     fn definition(&mut self, term: Term, name: &str) -> String {
         let terms = self.terms;
         let (op, args) = (terms.op(term), terms.args(term));
-        if terms.sort(term) == Sort::Bool && *op != Op::Select {
+        let is_function = matches!(op, Op::Select | Op::Bits(_) | Op::Bound(_) | Op::Forall);
+        if terms.sort(term) == Sort::Bool && !is_function {
             return self.choice(term, &format!("{name} = 1"), &format!("{name} = 0"));
         } else if let Some(expression) = self.in_place(term) {
             return format!("{name} = {expression}");
@@ -235,7 +245,12 @@ impl<'w> Writer<'w> {
             (Op::Select, _) => format!("read({}, {name})", args.join(", ")),
             (Op::Store, _) => format!("write({}, {name})", args.join(", ")),
             (Op::ConstArray, [element]) => format!("fill({name}, {element})"),
-            _ => unreachable!("every other term has an expression"),
+            // What Prolog lacks is shown by its SMT-LIB name, and the reader refuses it.
+            (Op::Bits(op), _) => {
+                let function = write_name(&smtlib::write_op(op));
+                format!("{name} = {function}({})", args.join(", "))
+            }
+            _ => format!("{name} = unknown"),
         }
     }
 }

@@ -17,9 +17,9 @@ mod write;
 
 use crate::{ClauseId, IdVec, InputError, InputWarning, PredicateId, Program, Sort, Span, Terms};
 
-pub use formula::{write_disjuncts, write_formula};
+pub use formula::{write_disjuncts, write_expression, write_formula};
 pub use names::write_name;
-pub use write::write;
+pub use write::{Inexpressible, try_write, write};
 
 /// The longest text that is read, in bytes.
 pub const MAX_BYTES: usize = 32 << 20;

@@ -4,13 +4,38 @@ use itertools::Itertools;
 
 use super::formula::Writer;
 use super::names::{VariableNames, predicate_names};
-use crate::{Atom, Clause, IdVec, PredicateId, Program, Terms};
+use crate::{Atom, Clause, IdVec, PredicateId, Program, Sort, Terms};
 
 /// A clause that is longer than this gets a line for each goal.
 const LINE_WIDTH: usize = 100;
 
-/// `program` as text. It reads back to the same meaning, provided that the program's numbers are
-/// all integers or all reals. A goal without arguments is called `false`.
+/// What a program has and Prolog syntax lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("Prolog syntax cannot express {0}")]
+pub struct Inexpressible(&'static str);
+
+/// `program` as text that reads back to the same meaning, and the sort of numbers to read it with.
+pub fn try_write(terms: &Terms, program: &Program) -> Result<(String, Sort), Inexpressible> {
+    let roots = program.clauses.iter().flat_map(|clause| clause.args().chain([clause.constraint]));
+    let mut numbers = None;
+    for sort in terms.subterms(roots).map(|term| terms.sort(term)).unique() {
+        let parts = terms.array_parts(sort);
+        for part in <[Sort; 2]>::from(parts.unwrap_or((sort, sort))) {
+            match part {
+                Sort::Bool if parts.is_none() => {}
+                Sort::Bool => return Err(Inexpressible("arrays over or of truth values")),
+                Sort::Array(_) => return Err(Inexpressible("arrays of arrays")),
+                Sort::BitVector(_) => return Err(Inexpressible("bit-vectors")),
+                _ if *numbers.get_or_insert(part) == part => {}
+                _ => return Err(Inexpressible("integers and reals in one file")),
+            }
+        }
+    }
+    Ok((write(terms, program), numbers.unwrap_or(Sort::Int)))
+}
+
+/// `program` as text for people. It reads back to the same meaning if [`try_write`] accepts the
+/// program. A goal without arguments is called `false`.
 pub fn write(terms: &Terms, program: &Program) -> String {
     let names = predicate_names(program);
     program.clauses.iter().map(|clause| write_clause(terms, clause, &names)).collect()

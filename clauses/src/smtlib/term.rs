@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use itertools::Itertools;
 use num_traits::{One, Signed, Zero};
 
+use super::bits::write_op;
 use crate::readable::{Sides, Sign, in_reading_order, summands};
 use crate::sharing::worth_naming;
-use crate::{Id, Op, Rational, Sort, Term, TermSet, Terms};
+use crate::{Id, Op, Rational, Sort, Term, TermMap, TermSet, Terms};
 
 /// `name` as a symbol, quoted if need be. No symbol can hold `|` or `\`, so they become `_`.
 pub fn symbol(name: &str) -> Cow<'_, str> {
@@ -44,6 +45,7 @@ pub fn write_sort(terms: &Terms, sort: Sort) -> String {
         }
         (Sort::Bool, _) => "Bool".into(),
         (Sort::Real, _) => "Real".into(),
+        (Sort::BitVector(width), _) => format!("(_ BitVec {width})"),
         _ => "Int".into(),
     }
 }
@@ -51,26 +53,63 @@ pub fn write_sort(terms: &Terms, sort: Sort) -> String {
 /// `term` on one line. Its parameters are called by `names`, none of which may look like `t!7`:
 /// that is how other variables and shared terms are called.
 pub fn write_term(terms: &Terms, term: Term, names: &[String]) -> String {
-    let mut writer = Writer { terms, names, bound: TermSet::default() };
-    let mut text = String::new();
-    for shared in worth_naming(terms, &[term], |_| false) {
-        text += &format!("(let (({} {})) ", own_name(shared), writer.term(shared));
-        writer.bound.insert(shared);
-    }
-    text + &writer.term(term) + &")".repeat(writer.bound.len())
+    write_named(terms, term, &|variable| {
+        Some(symbol(names.get(terms.parameter_position(variable)?)?).into_owned())
+    })
+}
+
+/// `term` on one line, with these names for its variables.
+pub fn write_over(terms: &Terms, term: Term, names: &[(String, Term)]) -> String {
+    write_named(terms, term, &|variable| {
+        Some(symbol(&names.iter().find(|(_, known)| *known == variable)?.0).into_owned())
+    })
+}
+
+/// `term` on one line, where `name` gives the symbols of variables.
+pub(super) fn write_named(terms: &Terms, term: Term, name: &dyn Fn(Term) -> Option<String>) -> String {
+    let mut is_open = TermMap::default();
+    terms.fold(term, &mut is_open, |term, is_open| match terms.op(term) {
+        Op::Bound(_) => true,
+        Op::Forall => false,
+        _ => terms.args(term).iter().any(|arg| is_open[arg]),
+    });
+    let (open, closed): (Vec<Term>, Vec<Term>) =
+        worth_naming(terms, &[term], |_| false).into_iter().partition(|shared| is_open[shared]);
+    Writer { terms, name, open: &open, bound: TermSet::default() }.under_lets(&closed, term)
 }
 
 fn own_name(term: Term) -> String {
     format!("t!{}", term.index())
 }
 
+#[derive(Clone)]
 struct Writer<'w> {
     terms: &'w Terms,
-    names: &'w [String],
+    name: &'w dyn Fn(Term) -> Option<String>,
+    /// The terms to name that have bound variables, and so must be named within a quantifier.
+    open: &'w [Term],
     bound: TermSet,
 }
 
 impl Writer<'_> {
+    fn under_lets(mut self, shared: &[Term], term: Term) -> String {
+        let mut text = String::new();
+        for &shared in shared {
+            text += &format!("(let (({} {})) ", own_name(shared), self.term(shared));
+            self.bound.insert(shared);
+        }
+        text + &self.term(term) + &")".repeat(shared.len())
+    }
+
+    fn quantified(&self, body: Term) -> String {
+        let terms = self.terms;
+        let declare = |v: Term| format!("({} {})", own_name(v), write_sort(terms, terms.sort(v)));
+        let variables = terms.bound_variables(body).into_iter().map(declare).join(" ");
+        let within: TermSet = terms.subterms([body]).collect();
+        let shared = self.open.iter().copied().filter(|term| within.contains(term)).collect_vec();
+        format!("(forall ({variables}) {})", self.clone().under_lets(&shared, body))
+    }
+
     fn term(&self, term: Term) -> String {
         let terms = self.terms;
         let (sort, args) = (terms.sort(term), terms.args(term));
@@ -83,10 +122,11 @@ impl Writer<'_> {
             return self.comparison(&sides);
         }
         let function = match terms.op(term) {
-            Op::Variable(_) => {
-                let name = terms.parameter_position(term).and_then(|at| self.names.get(at));
-                return name.map_or_else(|| own_name(term), |name| symbol(name).into_owned());
-            }
+            Op::Variable(_) => return (self.name)(term).unwrap_or_else(|| own_name(term)),
+            Op::Bound(_) => return own_name(term),
+            Op::Forall => return self.quantified(args[0]),
+            Op::Bits(op) if args.is_empty() => return write_op(op),
+            Op::Bits(op) => &write_op(op),
             Op::Bool(value) => return value.to_string(),
             Op::Number(value) => return number(value, sort),
             Op::Sum(_) => {

@@ -7,8 +7,10 @@
 
 mod arithmetic;
 mod array;
+mod bits;
 mod boolean;
 mod debug;
+mod quantifier;
 mod traverse;
 
 use std::cell::{Cell, RefCell};
@@ -20,7 +22,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::{ArraySort, Id, IdVec, Rational, Sort};
+use crate::{ArraySort, BitOp, Id, IdVec, Rational, Sort};
 
 pub use traverse::Substitution;
 
@@ -102,6 +104,12 @@ pub enum Op {
     Store,
     /// The array that holds its one argument everywhere.
     ConstArray,
+    /// A bit-vector constant, or an operator that takes or gives bit-vectors.
+    Bits(BitOp),
+    /// A variable of the [`Op::Forall`] above it.
+    Bound(u32),
+    /// Its argument, for all values of every [`Op::Bound`] in it. No clause has one.
+    Forall,
 }
 
 struct Node {
@@ -230,7 +238,7 @@ impl Terms {
     /// Builds the term of `sort` that applies `op` to `args`, through the normalising constructors.
     pub fn apply(&self, op: &Op, sort: Sort, args: &[Term]) -> Term {
         match op {
-            Op::Variable(_) | Op::Bool(_) | Op::Number(_) => self.intern(op.clone(), sort, &[]),
+            Op::Variable(_) | Op::Bool(_) | Op::Number(_) | Op::Bound(_) => self.intern(op.clone(), sort, &[]),
             Op::Not => self.not(args[0]),
             Op::And => self.and(args.iter().copied()),
             Op::Or => self.or(args.iter().copied()),
@@ -251,6 +259,8 @@ impl Terms {
             Op::Select => self.select(args[0], args[1]),
             Op::Store => self.store(args[0], args[1], args[2]),
             Op::ConstArray => self.const_array(sort, args[0]),
+            Op::Bits(op) => self.bits(op.clone(), args),
+            Op::Forall => self.forall(args[0]),
         }
     }
 }

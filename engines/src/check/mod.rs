@@ -1,16 +1,11 @@
 //! The checker: it tests a witness against clauses, and shares no state with any engine.
+//!
+//! It takes nothing in a witness on trust but the sorts of its terms.
 
-use pihorn_clauses::{ClauseId, Derivation, Model, Program, StepId, Stop, Term};
-use pihorn_smt::Smt;
+mod route;
 
-/// Evidence about whether a program's goal has a derivation.
-#[derive(Clone, Debug)]
-pub enum Witness {
-    /// It has none.
-    Model(Model),
-    /// It has this one.
-    Derivation(Derivation),
-}
+use pihorn_clauses::{ClauseId, Derivation, Model, Program, Step, StepId, Stop, Term, Witness};
+use pihorn_smt::{Smt, instantiate_quantifiers};
 
 /// A witness that has passed [`check`].
 #[derive(Clone, Debug)]
@@ -24,14 +19,18 @@ impl Checked {
 }
 
 /// Why a witness was not accepted.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Rejection {
-    /// It says nothing of the goal.
+    /// It does not settle the goal.
     Goal,
-    /// This clause is false in the model.
+    /// This clause does not follow from the model.
     Clause(ClauseId),
-    /// This step does not follow.
+    /// This step of a derivation does not follow.
     Step(StepId),
+    /// A route's rule at this position is not made of parts that fit.
+    Rule(usize),
+    /// A route's leg at this position does not follow.
+    Leg(usize),
     /// The check did not end.
     Undecided(Stop),
 }
@@ -44,35 +43,43 @@ impl From<Stop> for Rejection {
 
 /// Tests `witness` against `program`.
 pub fn check(smt: &Smt, program: &Program, witness: &Witness) -> Result<Checked, Rejection> {
-    let terms = smt.terms();
     match witness {
-        Witness::Model(model) => {
-            if smt.is_sat(model.formulas[program.goal])? {
-                return Err(Rejection::Goal);
-            }
-            for (id, clause) in program.clauses.entries() {
-                if smt.is_sat(model.violation(terms, clause))? {
-                    return Err(Rejection::Clause(id));
-                }
-            }
-        }
-        Witness::Derivation(Derivation { steps }) => {
-            let head = |step: &pihorn_clauses::Step| program.clauses[step.clause].head.predicate;
-            if steps.last().map(head) != Some(program.goal) {
-                return Err(Rejection::Goal);
-            }
-            for (id, step) in steps.entries() {
-                let clause = &program.clauses[step.clause];
-                let fits = step.premises.len() == clause.body.len()
-                    && (step.premises.iter().zip(&clause.body))
-                        .all(|(&at, atom)| at < id && head(&steps[at]) == atom.predicate);
-                let premises = step.premises.iter().flat_map(|&premise| &steps[premise].fact);
-                let facts: Vec<Term> = step.fact.iter().chain(premises).copied().collect();
-                if !fits || !smt.is_sat(clause.relation(terms, &facts))? {
-                    return Err(Rejection::Step(id));
-                }
-            }
-        }
+        Witness::Model(model) => check_model(smt, program, model)?,
+        Witness::Derivation(derivation) => check_derivation(smt, program, derivation)?,
+        Witness::Route(route) => route::check(smt, program, route)?,
     }
     Ok(Checked(witness.clone()))
+}
+
+fn check_model(smt: &Smt, program: &Program, model: &Model) -> Result<(), Rejection> {
+    let terms = smt.terms();
+    let may_hold = |formula: Term| smt.is_sat(instantiate_quantifiers(terms, formula));
+    if may_hold(model.formulas[program.goal])? {
+        return Err(Rejection::Goal);
+    }
+    for (id, clause) in program.clauses.entries() {
+        if may_hold(model.violation(terms, clause))? {
+            return Err(Rejection::Clause(id));
+        }
+    }
+    Ok(())
+}
+
+fn check_derivation(smt: &Smt, program: &Program, derivation: &Derivation) -> Result<(), Rejection> {
+    let (terms, steps) = (smt.terms(), &derivation.steps);
+    let head = |step: &Step| program.clauses[step.clause].head.predicate;
+    for (id, step) in steps.entries() {
+        let clause = &program.clauses[step.clause];
+        let fits = step.premises.len() == clause.body.len()
+            && step.fact.len() == clause.head.args.len()
+            && terms.variables(step.fact.iter().copied()).is_empty()
+            && (step.premises.iter().zip(&clause.body))
+                .all(|(&at, atom)| at < id && head(&steps[at]) == atom.predicate);
+        let premises = step.premises.iter().flat_map(|&premise| &steps[premise].fact);
+        let facts = || step.fact.iter().chain(premises).copied().collect::<Vec<Term>>();
+        if !fits || !smt.is_sat(clause.relation(terms, &facts()))? {
+            return Err(Rejection::Step(id));
+        }
+    }
+    if steps.last().map(head) == Some(program.goal) { Ok(()) } else { Err(Rejection::Goal) }
 }

@@ -179,7 +179,7 @@ fn initial_states(smt: &Smt, problem: &Problem) -> Result<Term, Stop> {
     let mut program = std::rc::Rc::new(Program { goal: problem.init, ..problem.program.clone() });
     if own(&program).iter().any(|clause| !clause.body.is_empty()) {
         program =
-            Simplify { growth: MAX_INITIAL_CASES, disjunctive: true }.run(smt, &program)?.program;
+            Simplify { growth: MAX_INITIAL_CASES, disjunctive: true, for_routes: false }.run(smt, &program)?.program;
     }
     let clauses = own(&program);
     if clauses.iter().all(|clause| clause.body.is_empty()) {

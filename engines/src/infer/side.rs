@@ -76,7 +76,7 @@ impl Side {
             unsure,
         };
         let growth = if round.options.unfold_goal { UNFOLDING_GROWTH } else { GROWTH };
-        side.apply(round, "simplify", &Simplify { growth, disjunctive: false })?;
+        side.apply(round, "simplify", &Simplify { growth, disjunctive: false, for_routes: false })?;
         if side
             .current
             .program()

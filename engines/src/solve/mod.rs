@@ -4,21 +4,26 @@
 //! other invariants. The one that finds a witness carries it back to the clauses as they were
 //! given, and has it checked there before anyone hears of it.
 
+mod abstraction;
+pub(crate) mod bounded;
+mod candidates;
 mod exchange;
 mod inductive;
+mod methods;
 mod pdr;
 mod runner;
 
 use std::rc::Rc;
 
-use pihorn_clauses::{Portable, Program, Stop, Terms};
+use pihorn_clauses::{Portable, Program, Stop, Terms, Witness};
 use pihorn_smt::Smt;
-use pihorn_transforms::{Simplify, Stage};
+use pihorn_transforms::{Cells, Normalise, Pass, Prune, RemoveCopies, RemoveUnused, Simplify, Stage};
 use serde::{Deserialize, Serialize};
 
-use crate::check::{Checked, Witness};
+use crate::check::Checked;
 use crate::portfolio::Entrant;
 use exchange::Exchange;
+use methods::{METHODS, Method, Profile, View};
 use runner::Runner;
 
 /// A way to look for a witness.
@@ -28,23 +33,7 @@ trait Search {
     fn run(&mut self, exchange: &mut Exchange) -> Result<Witness, Stop>;
 }
 
-/// Builds a search, cheaply.
-type Begin = for<'s> fn(&'s Smt<'s>, Rc<Program>) -> Box<dyn Search + 's>;
-
-/// One line of the portfolio.
-struct Method {
-    name: &'static str,
-    /// Its share of the time on this program, which is zero if it is of no use there.
-    share: fn(&Terms, &Program) -> u32,
-    begin: Begin,
-}
-
-/// The methods, in the order in which they get their first turn.
-const METHODS: &[Method] = &[Method {
-    name: "pdr",
-    share: |_, _| 40,
-    begin: |smt, program| Box::new(pdr::Pdr::new(smt, program, pdr::Style::default())),
-}];
+const SIMPLIFY: Simplify = Simplify { growth: 0, disjunctive: true, for_routes: false };
 
 /// The names of all engines.
 pub fn engine_names() -> impl Iterator<Item = &'static str> {
@@ -64,9 +53,25 @@ impl Task {
         Task { stage: Stage::new(Rc::clone(&source)), source }
     }
 
-    /// Simplifies the clauses. On an error they stay as they were.
-    pub fn simplify(&mut self, smt: &Smt) -> Result<(), Stop> {
-        self.stage.apply(smt, &Simplify { growth: 0, disjunctive: true })
+    /// Simplifies the clauses, as far as the budget goes.
+    pub fn simplify(&mut self, smt: &Smt) {
+        _ = SIMPLIFY.advance(smt, &mut self.stage);
+    }
+
+    fn stage(&self, smt: &Smt, view: View) -> Result<Stage, Stop> {
+        let mut stage = Stage::new(Rc::clone(&self.source));
+        match view {
+            View::Shared => return Ok(self.stage.clone()),
+            View::ForRoutes => Simplify { for_routes: true, ..SIMPLIFY }.advance(smt, &mut stage)?,
+            View::Cells { shared_index } => {
+                // Inlining comes last, since it cannot carry a quantified model back.
+                let cells = Cells { shared_index };
+                for pass in [&Prune as &dyn Pass, &Normalise, &RemoveCopies, &RemoveUnused, &cells, &SIMPLIFY] {
+                    stage.apply(smt, pass)?;
+                }
+            }
+        }
+        Ok(stage)
     }
 
     /// The clauses that the engines work on.
@@ -96,13 +101,14 @@ pub fn entrants<'p, Answer: 'p>(
     chosen: &[String],
     present: Present<'p, Answer>,
 ) -> Vec<Entrant<'p, Message<Answer>>> {
+    let profile = Profile::of(terms, task.program());
     let entrant = |method: &'static Method| {
-        let share = (method.share)(terms, task.program());
+        let share = (method.share)(&profile);
         let is_named = chosen.iter().any(|name| name == method.name);
         (is_named || (chosen.is_empty() && share > 0)).then(|| Entrant {
             name: method.name,
             share,
-            start: Box::new(move |smt| Box::new(Runner::new(smt, task, method.begin, present))),
+            start: Box::new(move |smt| Box::new(Runner::new(smt, task, method, present))),
         })
     };
     METHODS.iter().filter_map(entrant).collect()

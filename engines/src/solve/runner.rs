@@ -2,54 +2,66 @@
 
 use std::rc::Rc;
 
-use pihorn_clauses::{Model, Portable, Stop, Term};
+use pihorn_clauses::{Portable, Stop, Term, Witness};
 use pihorn_smt::Smt;
-use pihorn_transforms::Translator;
+use pihorn_transforms::{Stage, Translator};
 
 use super::exchange::{Exchange, Known, Post};
-use super::{Begin, Message, Present, Search, Task};
-use crate::check::{Rejection, Witness, check};
+use super::{Message, Method, Present, Search, Task, View};
+use crate::check::{Rejection, check};
 use crate::portfolio::{Engine, Link};
 
 pub struct Runner<'s, Answer> {
     smt: &'s Smt<'s>,
     task: &'s Task,
+    method: &'s Method,
+    present: Present<'s, Answer>,
+    attempt: Option<Attempt<'s>>,
+}
+
+struct Attempt<'s> {
+    stage: Stage,
     search: Box<dyn Search + 's>,
     known: Known,
     found: Option<Witness>,
-    present: Present<'s, Answer>,
 }
 
 impl<'s, Answer> Runner<'s, Answer> {
     pub fn new(
         smt: &'s Smt<'s>,
         task: &'s Task,
-        begin: Begin,
+        method: &'s Method,
         present: Present<'s, Answer>,
     ) -> Runner<'s, Answer> {
-        let program = task.stage.program();
-        let (search, known) = (begin(smt, Rc::clone(program)), Known::new(Rc::clone(program)));
-        Runner { smt, task, search, known, found: None, present }
+        Runner { smt, task, method, present, attempt: None }
     }
 }
 
 impl<Answer> Engine<Message<Answer>> for Runner<'_, Answer> {
-    fn run(&mut self, mut link: &mut dyn Link<Message<Answer>>) -> Result<(), Stop> {
-        let (smt, task) = (self.smt, self.task);
-        let found = match &self.found {
+    fn run(&mut self, link: &mut dyn Link<Message<Answer>>) -> Result<(), Stop> {
+        let (smt, task, method) = (self.smt, self.task, self.method);
+        let Attempt { stage, search, known, found } = match &mut self.attempt {
+            Some(attempt) => attempt,
+            empty => {
+                let stage = task.stage(smt, method.view)?;
+                let search = (method.begin)(smt, Rc::clone(stage.program()));
+                let known = Known::new(Rc::clone(stage.program()));
+                empty.insert(Attempt { stage, search, known, found: None })
+            }
+        };
+        let found = match found {
             Some(found) => found,
-            None => {
-                let found = self.search.run(&mut Exchange::new(smt, &mut self.known, &mut link))?;
+            empty => {
+                let mut post = Line { link, is_shared: matches!(method.view, View::Shared) };
+                let witness = search.run(&mut Exchange::new(smt, known, &mut post))?;
                 link.hurry();
-                self.found.insert(found)
+                empty.insert(witness)
             }
         };
-        let witness = match found.clone() {
-            Witness::Model(model) => {
-                Witness::Model(without_goal(task, task.stage.model(smt, model)?))
-            }
-            Witness::Derivation(steps) => Witness::Derivation(task.stage.derivation(smt, steps)?),
-        };
+        let mut witness = stage.witness(smt, found.clone())?;
+        if let Witness::Model(model) = &mut witness {
+            model.formulas[task.source.goal] = Term::FALSE;
+        }
         link.send(match check(smt, &task.source, &witness) {
             Ok(checked) => Message::Answer((self.present)(smt.terms(), &checked)),
             Err(Rejection::Undecided(stop)) => return Err(stop),
@@ -59,19 +71,22 @@ impl<Answer> Engine<Message<Answer>> for Runner<'_, Answer> {
     }
 }
 
-fn without_goal(task: &Task, mut model: Model) -> Model {
-    model.formulas[task.source.goal] = Term::FALSE;
-    model
+struct Line<'l, Answer> {
+    link: &'l mut dyn Link<Message<Answer>>,
+    /// Whether the search has the same predicates as the others.
+    is_shared: bool,
 }
 
-impl<Answer> Post for &mut dyn Link<Message<Answer>> {
+impl<Answer> Post for Line<'_, Answer> {
     fn send(&mut self, invariants: Portable) {
-        Link::send(*self, Message::Invariants(invariants));
+        if self.is_shared {
+            self.link.send(Message::Invariants(invariants));
+        }
     }
 
     fn receive(&mut self) -> Option<Portable> {
-        std::iter::from_fn(|| Link::receive(*self)).find_map(|message| match message {
-            Message::Invariants(invariants) => Some(invariants),
+        std::iter::from_fn(|| self.link.receive()).find_map(|message| match message {
+            Message::Invariants(invariants) if self.is_shared => Some(invariants),
             _ => None,
         })
     }

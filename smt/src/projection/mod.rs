@@ -6,6 +6,7 @@
 //! A variable that no rule can remove is fixed at its value, which keeps the result sound.
 
 mod arithmetic;
+mod arrays;
 mod implicant;
 
 use pihorn_clauses::{Op, Stop, Substitution, Term, TermSet, Terms, Valuation};
@@ -24,9 +25,7 @@ pub fn project(
     keep: &dyn Fn(Term) -> bool,
     valuation: &mut Valuation,
 ) -> Result<Vec<Term>, Stop> {
-    let literals = implicant(terms, formula, valuation)?;
-    let defined = reduce(terms, terms.and(literals), keep, &[]).formula;
-    let mut literals = implicant(terms, defined, valuation)?;
+    let mut literals = project_arrays(terms, formula, keep, valuation)?;
     loop {
         let stuck = stuck_variables(terms, &literals, keep);
         if stuck.is_empty() {
@@ -37,7 +36,26 @@ pub fn project(
             .map(|variable| Some((variable, valuation.constant(terms, variable)?)));
         let mut fixed: Substitution = values.collect::<Option<_>>().ok_or(UNDEFINED)?;
         let formula = fixed.apply(terms, terms.and(literals));
-        literals = implicant(terms, formula, valuation)?;
+        literals = project_arrays(terms, formula, keep, valuation)?;
+    }
+}
+
+/// Like [`project`], but it is only sure to remove the variables that equations define, and it
+/// removes arrays as far as rules go. It may bring in fresh variables, which get values.
+pub fn project_arrays(
+    terms: &Terms,
+    mut formula: Term,
+    keep: &dyn Fn(Term) -> bool,
+    valuation: &mut Valuation,
+) -> Result<Vec<Term>, Stop> {
+    loop {
+        let literals = implicant(terms, formula, valuation)?;
+        let defined = reduce(terms, terms.and(literals), keep, &[]).formula;
+        let literals = implicant(terms, defined, valuation)?;
+        match arrays::step(terms, &literals, keep, valuation)? {
+            Some(simpler) => formula = simpler,
+            None => return Ok(literals),
+        }
     }
 }
 
@@ -76,5 +94,28 @@ impl Smt<'_> {
             cubes.push(cube);
         }
         Ok(cubes)
+    }
+
+    /// Whether every model of `premise` extends to one of `conclusion`, through the variables that
+    /// are neither in `premise` nor in `fixed`.
+    pub fn extends(&self, premise: Term, conclusion: Term, fixed: &[Term]) -> Result<bool, Stop> {
+        let terms = self.terms();
+        let given = terms.variables(fixed.iter().copied().chain([premise]));
+        let kept: TermSet = given.iter().copied().collect();
+        let keep = |variable: Term| kept.contains(&variable);
+        let conclusion = reduce(terms, conclusion, &keep, &[]).formula;
+        let variables = terms.variables([premise, conclusion]);
+        let (mut uncovered, mut extension) = (self.solver_with(premise), self.solver_with(conclusion));
+        while uncovered.is_sat(&[])? {
+            let mut point = uncovered.valuation(&given)?;
+            let at_point = |&v: &Term| Some(terms.eq(v, point.constant(terms, v)?));
+            let point: Vec<Term> = given.iter().map(at_point).collect::<Option<_>>().ok_or(UNDEFINED)?;
+            if !extension.is_sat(&point)? {
+                return Ok(false);
+            }
+            let mut valuation = extension.valuation(&[&given[..], &variables].concat())?;
+            uncovered.assert(terms.not(terms.and(project(terms, conclusion, &keep, &mut valuation)?)));
+        }
+        Ok(true)
     }
 }

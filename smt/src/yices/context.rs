@@ -28,7 +28,9 @@ impl<'y> Context<'y> {
         // SAFETY: `yices` proves that the lock is held. The configuration is freed after its use.
         let raw = unsafe {
             let config = sys::yices_new_config();
-            sys::yices_default_config_for_logic(config, theories.logic().as_ptr());
+            if let Some(logic) = theories.logic() {
+                sys::yices_default_config_for_logic(config, logic.as_ptr());
+            }
             let raw = sys::yices_new_context(config);
             sys::yices_free_config(config);
             raw

@@ -4,6 +4,7 @@
 //! through a [`Yices`] value, which holds a process-wide lock and can be neither sent to nor
 //! shared with another thread. Contexts and models borrow it.
 
+mod bits;
 mod context;
 mod model;
 mod translation;

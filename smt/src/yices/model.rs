@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::ptr;
 
-use pihorn_clauses::{ArrayValue, Int, Rational, Sort, Terms, Value};
+use pihorn_clauses::{ArrayValue, Bits, Int, Rational, Sort, Terms, Value};
 use yices2_sys::{self as sys, yval_t, yval_tag};
 
 use super::{Native, Yices};
@@ -59,11 +59,22 @@ impl<'y> Model<'y> {
                 (code >= 0).then_some(Value::Bool(truth != 0))
             }
             yval_tag::YVAL_RATIONAL => self.number(node).map(Value::Number),
+            yval_tag::YVAL_BV => self.bits(node).map(Value::Bits),
             yval_tag::YVAL_FUNCTION => self.array(terms, node, sort).map(Value::from),
             // Yices leaves open what no assertion depends on.
             yval_tag::YVAL_UNKNOWN => Some(Value::zero(terms, sort)),
             _ => None,
         }
+    }
+
+    fn bits(&self, node: yval_t) -> Option<Bits> {
+        // SAFETY: the model is alive, Yices validates the node, and there is a slot for each bit.
+        let (code, bits) = unsafe {
+            let mut bits = vec![0; sys::yices_val_bitsize(self.raw, &node) as usize];
+            (sys::yices_val_get_bv(self.raw, &node, bits.as_mut_ptr()), bits)
+        };
+        let value = bits.iter().rfold(Int::ZERO, |high, &bit| &high + &high + Int::from(bit));
+        (code >= 0).then(|| Bits::wrapping(value, bits.len() as u32))
     }
 
     fn number(&self, node: yval_t) -> Option<Rational> {

@@ -1,8 +1,8 @@
 //! Terms as Yices terms.
 //!
-//! What Yices cannot take (non-linear terms, division by zero, constant arrays) becomes an
-//! unconstrained constant, and the formula is marked as approximate. It then has more models than
-//! it should, never fewer.
+//! What Yices cannot take (non-linear terms, division by zero, constant arrays, quantifiers)
+//! becomes an unconstrained constant, and the formula is marked as approximate. It then has more
+//! models than it should, never fewer.
 
 use std::ffi::{CStr, CString};
 
@@ -14,22 +14,47 @@ use super::Yices;
 /// What a context needs in order to take a term.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Theories {
+    integers: bool,
     reals: bool,
+    bits: bool,
     arrays: bool,
 }
 
 impl Theories {
-    pub fn union(self, other: Theories) -> Theories {
-        Theories { reals: self.reals || other.reals, arrays: self.arrays || other.arrays }
+    fn of(terms: &Terms, sort: Sort) -> Theories {
+        let none = Theories::default();
+        match (sort, terms.array_parts(sort)) {
+            (_, Some((index, element))) => {
+                let parts = Theories::of(terms, index).union(Theories::of(terms, element));
+                Theories { arrays: true, ..parts }
+            }
+            (Sort::Int, _) => Theories { integers: true, ..none },
+            (Sort::Real, _) => Theories { reals: true, ..none },
+            (Sort::BitVector(_), _) => Theories { bits: true, ..none },
+            _ => none,
+        }
     }
 
-    pub(super) fn logic(self) -> &'static CStr {
-        match (self.arrays, self.reals) {
-            (false, false) => c"QF_LIA",
-            (false, true) => c"QF_LIRA",
-            (true, false) => c"QF_AUFLIA",
-            (true, true) => c"QF_AUFLIRA",
+    pub fn union(self, other: Theories) -> Theories {
+        Theories {
+            integers: self.integers || other.integers,
+            reals: self.reals || other.reals,
+            bits: self.bits || other.bits,
+            arrays: self.arrays || other.arrays,
         }
+    }
+
+    /// `None` where no logic has them all, and a context needs all of its solvers.
+    pub(super) fn logic(self) -> Option<&'static CStr> {
+        Some(match (self.arrays, self.bits, self.reals) {
+            (_, true, _) if self.integers || self.reals => return None,
+            (false, true, _) => c"QF_BV",
+            (true, true, _) => c"QF_AUFBV",
+            (false, false, false) => c"QF_LIA",
+            (false, false, true) => c"QF_LIRA",
+            (true, false, false) => c"QF_AUFLIA",
+            (true, false, true) => c"QF_AUFLIRA",
+        })
     }
 }
 
@@ -47,13 +72,10 @@ impl Yices {
         let mut translated = self.translated.borrow_mut();
         terms.fold(term, &mut translated, |term, done| {
             let sort = terms.sort(term);
-            let opaque = terms.is_nonlinear(term) || *terms.op(term) == Op::ConstArray;
+            let opaque = terms.is_nonlinear(term) || matches!(terms.op(term), Op::ConstArray | Op::Bound(_) | Op::Forall);
             let mut native = Native {
                 id: sys::NULL_TERM,
-                theories: Theories {
-                    reals: sort == Sort::Real,
-                    arrays: matches!(sort, Sort::Array(_)),
-                },
+                theories: Theories::of(terms, sort),
                 approximate: opaque,
             };
             let mut args = Vec::with_capacity(terms.args(term).len());
@@ -86,7 +108,7 @@ impl Yices {
         // SAFETY: the lock is held, Yices validates terms, and each array has the stated length.
         unsafe {
             match terms.op(term) {
-                Op::Variable(_) | Op::Mul | Op::RealDiv | Op::ConstArray => {
+                Op::Variable(_) | Op::Mul | Op::RealDiv | Op::ConstArray | Op::Bound(_) | Op::Forall => {
                     self.constant(terms, terms.sort(term))
                 }
                 Op::Bool(true) => sys::yices_true(),
@@ -106,6 +128,7 @@ impl Yices {
                 Op::ToInt => sys::yices_floor(args[0]),
                 Op::Select => sys::yices_application1(args[0], args[1]),
                 Op::Store => sys::yices_update1(args[0], args[1], args[2]),
+                Op::Bits(op) => self.bits(op, args),
             }
         }
     }
@@ -128,7 +151,7 @@ impl Yices {
         }
     }
 
-    fn number(&self, value: &Rational) -> term_t {
+    pub(super) fn number(&self, value: &Rational) -> term_t {
         // SAFETY: the lock is held, and the text ends in NUL and outlives the call.
         unsafe {
             match (value.numer().small(), value.denom().small()) {
@@ -155,6 +178,7 @@ impl Yices {
                 }
                 (Sort::Int, _) => sys::yices_int_type(),
                 (Sort::Real, _) => sys::yices_real_type(),
+                (Sort::BitVector(width), _) => sys::yices_bv_type(width),
                 _ => sys::yices_bool_type(),
             }
         }

@@ -1,12 +1,13 @@
 //! The command line.
 
-use std::ffi::OsString;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
-use pihorn::{InferOptions, Numbers};
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use pihorn::{Format, InferOptions, SolveOptions};
+use pihorn_transforms::PASSES;
 
 use crate::dialects;
 
@@ -15,7 +16,7 @@ use crate::dialects;
 #[command(name = "pihorn", version, args_override_self = true)]
 #[command(override_usage = "pihorn FILE [FLAGS]\n       pihorn COMMAND [ARGUMENTS]")]
 #[command(
-    after_help = "`pihorn FILE` is short for `pihorn infer FILE`. `pihorn help COMMAND` lists a command's flags."
+    after_help = "`pihorn FILE` means `infer` for Prolog clauses with an `init`, and `solve` for others.\n`pihorn help COMMAND` lists a command's flags."
 )]
 pub struct Arguments {
     #[command(subcommand)]
@@ -27,6 +28,14 @@ pub enum Command {
     /// Classify the inputs of a file of Prolog clauses as safe, unsafe or diverging
     #[command(after_help = dialects::help())]
     Infer(Infer),
+    /// Say whether clauses have a model (sat) or derive false (unsat)
+    Solve(Solve),
+    /// Test a certificate from `solve` against the clauses, with no search
+    Check(Check),
+    /// Print the clauses in another language
+    Export(Export),
+    /// Print the clauses after some passes
+    Transform(Transform),
     /// Run `infer` on every .pl file under a folder, and total the results
     Bench(Bench),
 }
@@ -57,6 +66,103 @@ pub struct Infer {
     pub resources: Resources,
     #[command(flatten)]
     pub method: Method,
+    /// What to do if the file has no `init`, where no command was named.
+    #[arg(skip)]
+    pub otherwise: Option<Box<Solve>>,
+}
+
+/// A file of clauses in either language.
+#[derive(Args)]
+pub struct Source {
+    /// The clauses, in SMT-LIB or Prolog syntax, or - for standard input
+    pub file: PathBuf,
+    /// Let Prolog variables range over the rationals, not the integers
+    #[arg(long)]
+    pub reals: bool,
+}
+
+#[derive(Args)]
+pub struct Solve {
+    #[command(flatten)]
+    pub source: Source,
+    /// After sat, print a definition of each predicate
+    #[arg(long)]
+    pub model: bool,
+    /// After unsat, print the derivation of false
+    #[arg(long)]
+    pub cex: bool,
+    /// Store the witness in FILE, for `pihorn check`
+    #[arg(long, value_name = "FILE")]
+    pub certificate: Option<PathBuf>,
+    /// Run only these engines [default: all that suit the clauses]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new(SolveOptions::engine_names()))]
+    pub engine: Vec<String>,
+    /// Say on standard error which engine answered and where the time went
+    #[arg(long)]
+    pub stats: bool,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub resources: Resources,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub source: Source,
+    /// The file that `solve --certificate` wrote
+    pub certificate: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub resources: Resources,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Language {
+    /// SMT-LIB, in the form of CHC-COMP
+    Smt2,
+    /// Prolog syntax
+    Prolog,
+    /// The graph of predicates, for Graphviz
+    Dot,
+}
+
+impl From<Language> for Format {
+    fn from(language: Language) -> Format {
+        match language {
+            Language::Smt2 => Format::SmtLib,
+            Language::Prolog => Format::Prolog,
+            Language::Dot => Format::Dot,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    pub source: Source,
+    /// The language to print
+    #[arg(long, value_name = "LANGUAGE")]
+    pub to: Language,
+}
+
+#[derive(Args)]
+pub struct Transform {
+    #[command(flatten)]
+    pub source: Source,
+    /// The passes, in order
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', required = true)]
+    #[arg(value_parser = PossibleValuesParser::new(PASSES.iter().map(|pass| PossibleValue::new(pass.name).help(pass.summary))))]
+    pub pass: Vec<String>,
+    /// The language to print [default: the file's own]
+    #[arg(long, value_name = "LANGUAGE")]
+    pub to: Option<Language>,
+    #[command(flatten)]
+    pub resources: Resources,
 }
 
 #[derive(Args)]
@@ -108,7 +214,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 pub struct Method {
     /// Let variables range over the rationals, not the integers
     #[arg(long)]
-    reals: bool,
+    pub reals: bool,
     /// Once the result is optimal, spend the rest of the time on making it exact
     #[arg(long)]
     exact: bool,
@@ -133,10 +239,6 @@ pub struct Method {
 }
 
 impl Method {
-    pub fn numbers(&self) -> Numbers {
-        if self.reals { Numbers::Reals } else { Numbers::Integers }
-    }
-
     pub fn options(&self) -> InferOptions {
         let mut options = InferOptions::default();
         options.exact = self.exact;
@@ -162,36 +264,5 @@ impl Method {
         ];
         let on = switches.into_iter().filter(|(_, on)| *on).map(|(flag, _)| flag.to_owned());
         on.chain(self.max_rounds.map(|rounds| format!("--max-rounds={rounds}"))).collect()
-    }
-}
-
-/// Parses the process's arguments, in which older tools' flags may stand and the command may be
-/// left out.
-pub fn parse() -> Result<Arguments, clap::Error> {
-    let grammar = Arguments::command();
-    let mut words = dialects::translate(std::env::args_os().skip(1));
-    let is_command = |word: &OsString| word == "help" || grammar.find_subcommand(word).is_some();
-    let asks_about_pihorn =
-        |word: &OsString| ["-h", "--help", "-V", "--version"].iter().any(|flag| word == flag);
-    match first_operand(&grammar, &words) {
-        Some(at) if is_command(&words[at]) => words[..=at].rotate_right(1),
-        None if words.iter().all(asks_about_pihorn) => {}
-        _ => words.insert(0, "infer".into()),
-    }
-    Arguments::try_parse_from(std::iter::once("pihorn".into()).chain(words))
-}
-
-/// The position of the first word that is neither a flag nor a flag's value.
-fn first_operand(grammar: &clap::Command, words: &[OsString]) -> Option<usize> {
-    let takes_value = |flag: &str| {
-        let mut known = grammar.get_subcommands().flat_map(clap::Command::get_arguments);
-        known.any(|known| known.get_long() == Some(flag) && known.get_action().takes_values())
-    };
-    let mut at = 0;
-    loop {
-        match &*words.get(at)?.to_string_lossy() {
-            word if word == "--" || !word.starts_with('-') => return Some(at),
-            word => at += 1 + usize::from(word.strip_prefix("--").is_some_and(takes_value)),
-        }
     }
 }

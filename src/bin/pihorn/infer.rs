@@ -1,54 +1,27 @@
 //! `pihorn infer`.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::Write;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use pihorn::Clauses;
-use pihorn::unstable::{self, Fate, Run};
-use pihorn_clauses::{Budget, prolog};
+use pihorn::unstable::{self, Run};
 use pihorn_engines::infer::Message;
 
-use crate::arguments::{Infer, Resources};
+use crate::arguments::Infer;
 use crate::console::{self, Failure, Input};
 use crate::summary::Summary;
 use crate::supervisor::Supervisor;
-use crate::{Status, report};
-
-/// The search ends this much before the time limit, or a tenth of the limit if that is less, to
-/// leave time for the result.
-const TIME_TO_REPORT: Duration = Duration::from_millis(300);
+use crate::{Status, input, report, solve};
 
 pub fn run(arguments: &Infer, began: Instant) -> Result<Status, Failure> {
-    let input = read(&arguments.file)?;
-    let clauses = Clauses::from_prolog(&input.text, arguments.method.numbers())
-        .map_err(|error| input.error(&error))?;
-    clauses.warnings().iter().for_each(|warning| input.warn(warning));
-    match &arguments.specialise {
-        Some(output) => specialise(arguments, &input, &clauses, output, began),
-        None => infer(arguments, &input, &clauses, began),
+    let (input, clauses) = input::clauses(&arguments.file, arguments.method.reals)?;
+    match (&arguments.specialise, &arguments.otherwise) {
+        (Some(output), _) => specialise(arguments, &input, &clauses, output, began),
+        (_, Some(solve)) if !clauses.has_inputs() => solve::answer(solve, clauses, began),
+        _ => infer(arguments, &input, &clauses, began),
     }
-}
-
-/// Reads just enough of a file that is too large for the reader to refuse it.
-fn read(path: &Path) -> Result<Input, Failure> {
-    let (name, source): (String, Box<dyn Read>) = if path == Path::new("-") {
-        ("<stdin>".into(), Box::new(io::stdin()))
-    } else {
-        (path.display().to_string(), Box::new(File::open(path).map_err(Failure::of("read", path))?))
-    };
-    let mut bytes = Vec::new();
-    let mut source = source.take(prolog::MAX_BYTES as u64 + 1);
-    source.read_to_end(&mut bytes).map_err(Failure::of("read", path))?;
-    Ok(Input { name, text: String::from_utf8_lossy(&bytes).into_owned() })
-}
-
-fn supervisor(resources: &Resources, began: Instant) -> Result<Supervisor, Failure> {
-    let spoken_for = began.elapsed() + TIME_TO_REPORT.min(resources.timeout / 10);
-    let budget = Budget::unlimited().at_most(resources.timeout.saturating_sub(spoken_for));
-    let memory_bytes = resources.memory.map(|megabytes| megabytes.get().saturating_mul(1 << 20));
-    Supervisor::new(budget, resources.jobs(), memory_bytes)
 }
 
 fn infer(
@@ -69,7 +42,7 @@ fn infer(
     options.report_invariants = arguments.model;
     let mut observer = Observer { arguments, began, passes: 0, invariants: Vec::new() };
 
-    let mut supervisor = supervisor(&arguments.resources, began)?;
+    let mut supervisor = Supervisor::within(&arguments.resources, began)?;
     let inference = unstable::infer(clauses, &options, &mut supervisor, &mut |engine, message| {
         observer.observe(engine, message);
     });
@@ -100,17 +73,14 @@ fn specialise(
     began: Instant,
 ) -> Result<Status, Failure> {
     let options = arguments.method.options();
-    let (text, run) =
-        unstable::specialise(clauses, &options, &mut supervisor(&arguments.resources, began)?)
-            .map_err(|error| input.error(&error))?;
-    let Some(text) = text else {
-        let causes = run.engines.iter().filter_map(|engine| match &engine.fate {
-            Fate::GaveUp(reason) => Some(reason.clone()),
-            _ => None,
-        });
-        causes.chain(run.warnings()).for_each(|cause| console::warn(&cause));
-        console::warn(&format!("{} was not written", output.display()));
-        return Ok(Status::Inconclusive);
+    let mut supervisor = Supervisor::within(&arguments.resources, began)?;
+    let text = match unstable::specialise(clauses, &options, &mut supervisor) {
+        Err(error) => return Err(input.error(&error)),
+        Ok(Err(cause)) => {
+            console::warn(&format!("{} was not written: {cause}", output.display()));
+            return Ok(Status::Inconclusive);
+        }
+        Ok(Ok(text)) => text,
     };
     fs::write(output, text).map_err(Failure::of("write", output))?;
     Ok(Status::Answered)
@@ -155,11 +125,7 @@ impl Observer<'_> {
 
     fn finish(&self, run: &Run) {
         for engine in &run.engines {
-            let fate = match &engine.fate {
-                Fate::Finished => "finished".into(),
-                Fate::GaveUp(reason) => format!("gave up ({reason})"),
-                Fate::Unfinished | Fate::OutOfMemory | Fate::Crashed(_) => "stopped".into(),
-            };
+            let fate = report::fate(&engine.fate);
             self.say(engine.name, &format!("{fate} after {}", report::duration(engine.time)));
         }
         if let Some(folder) = &self.arguments.keep_passes {

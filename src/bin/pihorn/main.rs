@@ -2,11 +2,16 @@
 
 mod arguments;
 mod bench;
+mod check;
 mod console;
 mod dialects;
+mod export;
 mod infer;
+mod input;
+mod invocation;
 mod report;
 mod signals;
+mod solve;
 mod summary;
 mod supervisor;
 
@@ -20,14 +25,19 @@ use arguments::Command;
 enum Status {
     Answered = 0,
     BadInput = 2,
+    Rejected = 10,
     Inconclusive = 20,
 }
 
 fn main() -> ExitCode {
     let began = Instant::now();
-    let arguments = arguments::parse().unwrap_or_else(|error| error.exit());
-    let result = match arguments.command {
+    let command = invocation::parse().unwrap_or_else(|error| error.exit());
+    let result = match command {
         Command::Infer(arguments) => infer::run(&arguments, began),
+        Command::Solve(arguments) => solve::run(&arguments, began),
+        Command::Check(arguments) => check::run(&arguments, began),
+        Command::Export(arguments) => export::run(&arguments),
+        Command::Transform(arguments) => export::transform(&arguments, began),
         Command::Bench(arguments) => bench::run(&arguments),
     };
     ExitCode::from(result.inspect_err(console::Failure::show).unwrap_or(Status::BadInput) as u8)

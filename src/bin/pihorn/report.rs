@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pihorn::unstable::Inference;
+use pihorn::unstable::{Fate, Inference};
 use pihorn::{Preconditions, Region};
 
 use crate::summary::Class;
@@ -86,6 +86,15 @@ fn legend(inference: &Inference) -> Vec<&'static str> {
         (&found.diverging, "diverging inputs neither fail nor exit: they run for ever or block"),
     ];
     lines.into_iter().filter(|(region, _)| !region.is_empty()).map(|(_, line)| line).collect()
+}
+
+/// How an engine ended.
+pub fn fate(fate: &Fate) -> String {
+    match fate {
+        Fate::Finished => "finished".into(),
+        Fate::GaveUp(reason) => format!("gave up ({reason})"),
+        Fate::Unfinished | Fate::OutOfMemory | Fate::Crashed(_) => "stopped".into(),
+    }
 }
 
 /// "1 round", "2 rounds".

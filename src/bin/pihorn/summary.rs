@@ -60,6 +60,15 @@ impl Class {
     }
 }
 
+/// The value of the key `ending`.
+pub fn ending(ending: Ending) -> &'static str {
+    match ending {
+        Ending::OutOfTime => "timeout",
+        Ending::Interrupted => "interrupted",
+        _ => "finished",
+    }
+}
+
 impl Regions {
     fn new(found: &Preconditions, write: impl Fn(&Region) -> String) -> Regions {
         Regions {
@@ -82,11 +91,6 @@ impl Summary {
         invariants: Option<String>,
         elapsed: Duration,
     ) -> Summary {
-        let ending = match found.ending {
-            Ending::OutOfTime => "timeout",
-            Ending::Interrupted => "interrupted",
-            _ => "finished",
-        };
         let warnings = input_warnings.iter().map(Diagnostic::to_string);
         Summary {
             precondition: Regions::new(found, |region| region.smtlib().to_owned()),
@@ -96,7 +100,7 @@ impl Summary {
             exact: found.exact,
             rounds: found.rounds,
             milliseconds: elapsed.as_micros() as f64 / 1e3,
-            ending: ending.into(),
+            ending: ending(found.ending).into(),
             warnings: warnings.chain(found.warnings.iter().cloned()).collect(),
             invariants,
         }

@@ -6,7 +6,7 @@ mod redundant;
 use std::rc::Rc;
 
 use pihorn_clauses::{
-    Atom, Clause, Derivation, IdVec, Model, PredicateId, Program, Step, StepId, Stop, Term, Terms,
+    Atom, Clause, Derivation, IdVec, Model, PredicateId, Program, Route, Step, StepId, Stop, Term, Terms,
 };
 use pihorn_smt::Smt;
 use rustc_hash::FxHashMap;
@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 pub use copies::RemoveCopies;
 pub use redundant::{RemoveUnconstrained, RemoveUnused};
 
+use crate::pass::NO_ROUTE;
 use crate::step::{BROKEN, applies, complete};
 use crate::{Rewritten, Translator, normalise};
 
@@ -61,6 +62,16 @@ impl Erasure {
 
     fn remaining(&self, atom: &Atom) -> Vec<Term> {
         filter(&atom.args, &self.kept[atom.predicate])
+    }
+
+    /// `formula`, which is over a predicate's remaining parameters, over all of them.
+    fn restore(&self, terms: &Terms, id: PredicateId, formula: Term) -> Term {
+        let remaining = filter(&terms.parameters(&self.source.predicates[id].sorts), &self.kept[id]);
+        terms.and([terms.instantiate(formula, &remaining), self.invariants.formulas[id]])
+    }
+
+    fn is_idle(&self) -> bool {
+        self.kept.iter().all(|kept| !kept.contains(&false))
     }
 
     fn upwards(&self, smt: &Smt, mut derivation: Derivation) -> Result<Derivation, Stop> {
@@ -126,23 +137,30 @@ impl Erasure {
 
 impl Translator for Erasure {
     fn model(&self, smt: &Smt, mut model: Model) -> Result<Model, Stop> {
-        let terms = smt.terms();
-        for (id, predicate) in self.source.predicates.entries() {
-            let remaining = filter(&terms.parameters(&predicate.sorts), &self.kept[id]);
-            model.formulas[id] = terms.and([
-                terms.instantiate(model.formulas[id], &remaining),
-                self.invariants.formulas[id],
-            ]);
+        for id in self.source.predicates.ids() {
+            model.formulas[id] = self.restore(smt.terms(), id, model.formulas[id]);
         }
         Ok(model)
     }
 
     fn derivation(&self, smt: &Smt, derivation: Derivation) -> Result<Derivation, Stop> {
         match self.flow {
-            _ if self.kept.iter().all(|kept| !kept.contains(&false)) => Ok(derivation),
+            _ if self.is_idle() => Ok(derivation),
             Flow::FromPremises => self.upwards(smt, derivation),
             Flow::FromUsers => self.downwards(smt, derivation),
         }
+    }
+
+    /// A route takes what comes, so it cannot supply values that a later step chooses.
+    fn route(&self, smt: &Smt, mut route: Route) -> Result<Route, Stop> {
+        if self.flow == Flow::FromUsers && !self.is_idle() {
+            return Err(NO_ROUTE);
+        }
+        for at in 0..route.legs.len() {
+            let head = self.source.clauses[route.last_clause(route.legs[at].rule)].head.predicate;
+            route.legs[at].reaches = self.restore(smt.terms(), head, route.legs[at].reaches);
+        }
+        Ok(route)
     }
 }
 

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use pihorn_clauses::{
     Clause, ClauseId, Derivation, IdVec, Model, PredicateId, Program, Step, StepId, Stop, Term,
-    Terms, define_id,
+    Terms, Route, Rule, RuleId,
 };
 use pihorn_smt::{Smt, reduce};
 
@@ -17,50 +17,25 @@ use crate::step::{BROKEN, applies, complete};
 /// The most cases in the exact formula of an inlined predicate, where interpolation cannot be used.
 const MAX_CASES: usize = 2000;
 
-define_id! {
-    /// A clause that was alive at some time.
-    pub EntryId
-}
-
-pub enum Origin {
-    Source(ClauseId),
-    /// `inner` in place of the atom at `position` in `outer`'s body.
-    Resolved {
-        outer: EntryId,
-        position: usize,
-        inner: EntryId,
-    },
-    Merged([EntryId; 2]),
-}
-
 /// An inlined predicate, with its clauses at that time.
 pub struct Eliminated {
     pub predicate: PredicateId,
-    pub definitions: Vec<EntryId>,
-    pub uses: Vec<EntryId>,
+    pub definitions: Vec<RuleId>,
+    pub uses: Vec<RuleId>,
 }
 
 struct Entry {
     clause: Clause,
-    origin: Origin,
+    origin: Rule,
     size: std::cell::OnceCell<usize>,
 }
 
 pub struct History {
     source: Rc<Program>,
-    entries: IdVec<EntryId, Entry>,
+    entries: IdVec<RuleId, Entry>,
     pub eliminated: Vec<Eliminated>,
     /// The clauses of the result.
-    pub results: IdVec<ClauseId, EntryId>,
-}
-
-/// The resolvent, over `outer`'s variables and fresh ones.
-pub fn resolve(terms: &Terms, outer: &Clause, position: usize, inner: &Clause) -> Clause {
-    let inner = inner.with_head(terms, &outer.body[position].args);
-    let mut resolvent = outer.clone();
-    resolvent.body.splice(position..=position, inner.body);
-    resolvent.constraint = terms.and([outer.constraint, inner.constraint]);
-    resolvent
+    pub results: IdVec<ClauseId, RuleId>,
 }
 
 impl History {
@@ -73,16 +48,16 @@ impl History {
         }
     }
 
-    pub fn record(&mut self, clause: Clause, origin: Origin) -> EntryId {
+    pub fn record(&mut self, clause: Clause, origin: Rule) -> RuleId {
         self.entries.push(Entry { clause, origin, size: Default::default() })
     }
 
-    pub fn clause(&self, entry: EntryId) -> &Clause {
+    pub fn clause(&self, entry: RuleId) -> &Clause {
         &self.entries[entry].clause
     }
 
     /// The number of term nodes in a clause.
-    pub fn size(&self, terms: &Terms, entry: EntryId) -> usize {
+    pub fn size(&self, terms: &Terms, entry: RuleId) -> usize {
         let Entry { clause, size, .. } = &self.entries[entry];
         *size.get_or_init(|| terms.subterms(clause.args().chain([clause.constraint])).count())
     }
@@ -91,7 +66,7 @@ impl History {
     fn expand(
         &self,
         smt: &Smt,
-        mut entry: EntryId,
+        mut entry: RuleId,
         fact: &[Term],
         mut premises: Vec<StepId>,
         result: &mut Derivation,
@@ -104,19 +79,19 @@ impl History {
                 terms.and([applies(terms, clause, facts), terms.all_equal(&clause.head.args, fact)])
             };
             entry = match self.entries[entry].origin {
-                Origin::Source(clause) => {
+                Rule::Clause(clause) => {
                     return Ok(result.steps.push(Step { clause, fact: fact.to_vec(), premises }));
                 }
-                Origin::Merged([first, second]) => {
+                Rule::Either([first, second]) => {
                     if complete(smt, fits(self.clause(first)), &[])?.is_some() {
                         first
                     } else {
                         second
                     }
                 }
-                Origin::Resolved { outer, position, inner } => {
+                Rule::Resolved { outer, position, inner } => {
                     let formula =
-                        fits(&resolve(terms, self.clause(outer), position, self.clause(inner)));
+                        fits(&self.clause(outer).resolved(terms, position, self.clause(inner)));
                     let between = complete(smt, formula, &self.clause(outer).body[position].args)?
                         .ok_or(BROKEN)?;
                     let own = premises
@@ -134,7 +109,7 @@ impl History {
         let parameters = terms.parameters(&self.source.predicates[eliminated.predicate].sorts);
         let is_parameter = |variable: Term| terms.parameter_position(variable).is_some();
         let over_parameters = |formula: Term| reduce(terms, formula, &is_parameter, &[]).formula;
-        let derived = |&entry: &EntryId| {
+        let derived = |&entry: &RuleId| {
             model.premise(terms, &self.clause(entry).with_head(terms, &parameters))
         };
         let strongest = terms.or(eliminated.definitions.iter().map(derived).map(over_parameters));
@@ -186,5 +161,18 @@ impl Translator for History {
             )?);
         }
         Ok(result)
+    }
+
+    fn route(&self, _: &Smt, mut route: Route) -> Result<Route, Stop> {
+        let mut rules = self.entries.map(|entry| entry.origin);
+        let mut placed: IdVec<RuleId, RuleId> = IdVec::default();
+        for &rule in route.rules.iter() {
+            placed.push(match rule {
+                Rule::Clause(clause) => self.results[clause],
+                _ => rules.push(rule.map(|part| placed[part])),
+            });
+        }
+        route.legs.iter_mut().for_each(|leg| leg.rule = placed[leg.rule]);
+        Ok(Route { rules, ..route }.trimmed())
     }
 }

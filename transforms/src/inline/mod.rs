@@ -10,11 +10,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 use std::rc::Rc;
 
-use pihorn_clauses::{Clause, IdVec, PredicateId, Program, Stop};
+use pihorn_clauses::{Clause, IdVec, PredicateId, Program, Rule, RuleId, Stop};
 use pihorn_smt::Smt;
 
 use crate::{Pass, Rewritten, normalise};
-use history::{Eliminated, EntryId, History, Origin, resolve};
+use history::{Eliminated, History};
 
 /// The most atoms that inlining may put in one body, and the most term nodes that it may copy to
 /// remove one predicate. Without these a chain of doubled calls would grow exponentially.
@@ -44,11 +44,11 @@ impl Pass for Inline {
             touched: BTreeSet::new(),
         };
         for (id, clause) in source.clauses.entries() {
-            let entry = graph.history.record(clause.clone(), Origin::Source(id));
+            let entry = graph.history.record(clause.clone(), Rule::Clause(id));
             graph.insert(entry);
         }
         graph.inline_all(source.goal)?;
-        let alive: Vec<EntryId> = graph.definitions.iter().flatten().copied().collect();
+        let alive: Vec<RuleId> = graph.definitions.iter().flatten().copied().collect();
         let mut history = graph.history;
         for entry in alive {
             if smt.may_be_sat(history.clause(entry).constraint)? {
@@ -66,8 +66,8 @@ struct Graph<'a> {
     smt: &'a Smt<'a>,
     options: &'a Inline,
     history: History,
-    definitions: IdVec<PredicateId, BTreeSet<EntryId>>,
-    uses: IdVec<PredicateId, BTreeSet<EntryId>>,
+    definitions: IdVec<PredicateId, BTreeSet<RuleId>>,
+    uses: IdVec<PredicateId, BTreeSet<RuleId>>,
     /// Predicates whose cost may have changed.
     touched: BTreeSet<PredicateId>,
 }
@@ -132,8 +132,8 @@ impl Graph<'_> {
 
     fn eliminate(&mut self, predicate: PredicateId) -> Result<(), Stop> {
         let terms = self.smt.terms();
-        let definitions: Vec<EntryId> = self.definitions[predicate].iter().copied().collect();
-        let mut open: Vec<EntryId> = self.uses[predicate].iter().copied().collect();
+        let definitions: Vec<RuleId> = self.definitions[predicate].iter().copied().collect();
+        let mut open: Vec<RuleId> = self.uses[predicate].iter().copied().collect();
         for &entry in definitions.iter().chain(&open) {
             self.remove(entry);
         }
@@ -154,16 +154,11 @@ impl Graph<'_> {
                 self.smt.check_budget()?;
                 let resolvent = normalise(
                     terms,
-                    &resolve(
-                        terms,
-                        self.history.clause(outer),
-                        position,
-                        self.history.clause(inner),
-                    ),
+                    &self.history.clause(outer).resolved(terms, position, self.history.clause(inner)),
                 );
                 if !multiplies || self.smt.may_be_sat(resolvent.constraint)? {
                     open.push(
-                        self.history.record(resolvent, Origin::Resolved { outer, position, inner }),
+                        self.history.record(resolvent, Rule::Resolved { outer, position, inner }),
                     );
                 }
             }
@@ -172,7 +167,7 @@ impl Graph<'_> {
     }
 
     /// Makes `entry` alive, unless it derives nothing new, and merges it with its siblings.
-    fn insert(&mut self, mut entry: EntryId) {
+    fn insert(&mut self, mut entry: RuleId) {
         let terms = self.smt.terms();
         let Clause { head, body, constraint } = self.history.clause(entry).clone();
         self.touched.extend(body.iter().chain([&head]).map(|atom| atom.predicate));
@@ -187,7 +182,7 @@ impl Graph<'_> {
             });
             let Some((other, merged)) = merged else { break };
             self.remove(other);
-            entry = self.history.record(merged, Origin::Merged([entry, other]));
+            entry = self.history.record(merged, Rule::Either([entry, other]));
         }
         self.definitions[head.predicate].insert(entry);
         for atom in &body {
@@ -195,7 +190,7 @@ impl Graph<'_> {
         }
     }
 
-    fn remove(&mut self, entry: EntryId) {
+    fn remove(&mut self, entry: RuleId) {
         let clause = self.history.clause(entry);
         self.definitions[clause.head.predicate].remove(&entry);
         for atom in &clause.body {
@@ -210,7 +205,7 @@ impl Graph<'_> {
         let terms = self.smt.terms();
         let mut joined = false;
         for predicate in self.definitions.ids() {
-            let calls = |entry: EntryId| -> Vec<_> {
+            let calls = |entry: RuleId| -> Vec<_> {
                 self.history.clause(entry).body.iter().map(|atom| atom.predicate).collect()
             };
             let mut siblings: Vec<_> =
@@ -225,7 +220,7 @@ impl Graph<'_> {
                     continue;
                 }
                 group.iter().for_each(|(_, entry)| self.remove(*entry));
-                let mut entries: std::collections::VecDeque<EntryId> =
+                let mut entries: std::collections::VecDeque<RuleId> =
                     group.iter().map(|(_, entry)| *entry).collect();
                 while let Some(first) = entries.pop_front() {
                     self.smt.check_budget()?;
@@ -237,7 +232,7 @@ impl Graph<'_> {
                                 self.history.clause(second),
                             );
                             entries.push_back(
-                                self.history.record(both, Origin::Merged([first, second])),
+                                self.history.record(both, Rule::Either([first, second])),
                             );
                         }
                         None => self.insert(first),

@@ -16,12 +16,11 @@ mod summaries;
 use std::rc::Rc;
 use std::time::Duration;
 
-use pihorn_clauses::{ClauseId, IdVec, PredicateId, Program, Stop, Term, Valuation};
+use pihorn_clauses::{Witness, ClauseId, IdVec, PredicateId, Program, Stop, Term, Valuation};
 use pihorn_smt::Smt;
 use rustc_hash::FxHashMap;
 
 use super::{Exchange, Search};
-use crate::check::Witness;
 use cube::Cube;
 use guidance::Clusters;
 use obligation::{Agenda, Obligation, ObligationId};

@@ -20,6 +20,7 @@ use pihorn::unstable::{Collector, EngineRecord, Fate, Rota, Run, Scheduler, Wire
 use pihorn_clauses::{Budget, Terms};
 use pihorn_engines::portfolio::{Entrant, Start};
 
+use crate::arguments::Resources;
 use crate::console::Failure;
 use crate::signals::Interrupts;
 use channel::Report;
@@ -31,6 +32,10 @@ const LONGEST_TURN: Duration = Duration::from_millis(100);
 /// How often memory is measured under a limit. A worker can take some 10 MB meanwhile.
 const MEMORY_INTERVAL: Duration = Duration::from_millis(10);
 
+/// The search ends this much before the time limit, or a tenth of the limit if that is less, to
+/// leave time for the result.
+const TIME_TO_REPORT: Duration = Duration::from_millis(300);
+
 pub struct Supervisor {
     budget: Budget,
     jobs: NonZeroUsize,
@@ -39,12 +44,13 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    /// From here until it is dropped, the supervisor takes over Ctrl-C.
-    pub fn new(
-        budget: Budget,
-        jobs: NonZeroUsize,
-        memory_bytes: Option<u64>,
-    ) -> Result<Supervisor, Failure> {
+    /// A supervisor for a command that `began` then. From here until it is dropped, it takes over
+    /// Ctrl-C.
+    pub fn within(resources: &Resources, began: Instant) -> Result<Supervisor, Failure> {
+        let spoken_for = began.elapsed() + TIME_TO_REPORT.min(resources.timeout / 10);
+        let budget = Budget::unlimited().at_most(resources.timeout.saturating_sub(spoken_for));
+        let memory_bytes = resources.memory.map(|mb| mb.get().saturating_mul(1 << 20));
+        let jobs = resources.jobs();
         process::enlarge_stack();
         Ok(Supervisor { budget, jobs, memory_bytes, interrupts: Interrupts::catch()? })
     }

@@ -1,0 +1,129 @@
+//! Writes clauses in the form that CHC-COMP prescribes, and models as its solvers print them.
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::term::write_named;
+use super::theory::is_built_in;
+use super::{symbol, write_sort, write_term};
+use crate::{Atom, Clause, IdVec, Model, PredicateId, Program, Term, TermMap, TermSet, Terms};
+
+/// `program` as a script that is satisfiable exactly if its goal has no derivation.
+///
+/// Atoms take only variables, which in a head are distinct, and the one query comes last.
+pub fn write(terms: &Terms, program: &Program) -> String {
+    let names = predicate_names(program);
+    let is_query = |clause: &&Clause| clause.head.predicate == program.goal;
+    let has_plain_query = program.predicates[program.goal].sorts.is_empty()
+        && program.clauses.iter().filter(is_query).count() == 1
+        && program.uses()[program.goal].is_empty();
+    let mut text = String::from("(set-logic HORN)\n");
+    for (id, predicate) in program.predicates.entries() {
+        if id != program.goal || !has_plain_query {
+            let sorts = predicate.sorts.iter().map(|&sort| write_sort(terms, sort)).join(" ");
+            text += &format!("(declare-fun {} ({sorts}) Bool)\n", names[id]);
+        }
+    }
+    let (queries, rules): (Vec<&Clause>, Vec<&Clause>) =
+        program.clauses.iter().partition(|clause| has_plain_query && is_query(clause));
+    for Clause { head, constraint, body } in rules {
+        text += &write_clause(terms, &names, Some(head), *constraint, body);
+    }
+    text += &match queries[..] {
+        [query] => write_clause(terms, &names, None, query.constraint, &query.body),
+        _ => {
+            let sorts = program.predicates[program.goal].sorts.iter();
+            let args = sorts.map(|&sort| terms.fresh(sort)).collect();
+            write_clause(terms, &names, None, Term::TRUE, &[Atom { predicate: program.goal, args }])
+        }
+    };
+    text + "(check-sat)\n(exit)\n"
+}
+
+/// One parenthesised list with a `define-fun` for each of `predicates`, under its own name.
+pub fn write_model(
+    terms: &Terms,
+    program: &Program,
+    predicates: &[PredicateId],
+    model: &Model,
+) -> String {
+    let definition = |&id: &PredicateId| {
+        let predicate = &program.predicates[id];
+        let (parameters, formula) = write_lambda(terms, &predicate.sorts, model.formulas[id]);
+        format!("  (define-fun {} {parameters} Bool\n    {formula})\n", symbol(&predicate.name))
+    };
+    format!("(\n{})\n", predicates.iter().map(definition).join(""))
+}
+
+/// A list of parameters of `sorts`, and `formula` over them.
+fn write_lambda(terms: &Terms, sorts: &[crate::Sort], formula: Term) -> (String, String) {
+    let names = (0..sorts.len()).map(|position| format!("x{position}")).collect_vec();
+    let declare = |(name, &sort)| format!("({name} {})", write_sort(terms, sort));
+    let parameters = names.iter().zip(sorts).map(declare).join(" ");
+    (format!("({parameters})"), write_term(terms, formula, &names))
+}
+
+/// A distinct symbol for each predicate, which no built-in function or variable has.
+fn predicate_names(program: &Program) -> IdVec<PredicateId, String> {
+    let is_like_variable = |name: &str| {
+        let number = ["x!", "t!"].iter().find_map(|prefix| name.strip_prefix(prefix));
+        number.is_some_and(|number| number.bytes().all(|byte| byte.is_ascii_digit()))
+    };
+    let mut taken = FxHashSet::default();
+    let mut names = program.predicates.map(|_| String::new());
+    let others = program.predicates.ids().filter(|&id| id != program.goal);
+    for id in others.chain([program.goal]) {
+        let mut name = match program.predicates[id].name.replace(['|', '\\'], "_") {
+            name if name == "false" => "failure".into(),
+            name => name,
+        };
+        while is_built_in(&name) || is_like_variable(&name) || !taken.insert(name.clone()) {
+            name += &format!("_{}", crate::Id::index(id));
+        }
+        names[id] = symbol(&name).into_owned();
+    }
+    names
+}
+
+fn write_clause(
+    terms: &Terms,
+    predicates: &IdVec<PredicateId, String>,
+    head: Option<&Atom>,
+    constraint: Term,
+    body: &[Atom],
+) -> String {
+    let mut constraints = vec![constraint];
+    let mut variable_for = |arg: Term, may_stay: bool| {
+        if may_stay && terms.is_variable(arg) {
+            return arg;
+        }
+        let variable = terms.fresh(terms.sort(arg));
+        constraints.push(terms.eq(variable, arg));
+        variable
+    };
+    let body = body.iter().map(|atom| atom.map(|arg| variable_for(arg, true))).collect_vec();
+    let mut seen = TermSet::default();
+    let head = head.map(|atom| atom.map(|arg| variable_for(arg, seen.insert(arg))));
+    let constraint = terms.and(constraints);
+    let args = body.iter().chain(&head).flat_map(|atom| atom.args.iter().copied());
+    let variables = terms.variables(args.chain([constraint]));
+    let names: TermMap<String> =
+        variables.iter().enumerate().map(|(at, &variable)| (variable, format!("x!{at}"))).collect();
+    let write_atom = |atom: &Atom| match &predicates[atom.predicate] {
+        name if atom.args.is_empty() => name.clone(),
+        name => format!("({name} {})", atom.args.iter().map(|arg| &names[arg]).join(" ")),
+    };
+    let constraint = write_named(terms, constraint, &|variable| names.get(&variable).cloned());
+    let tail = match body.iter().map(write_atom).join(" ") {
+        atoms if atoms.is_empty() => constraint,
+        atoms => format!("(and {atoms} {constraint})"),
+    };
+    let declare = |v: &Term| format!("({} {})", names[v], write_sort(terms, terms.sort(*v)));
+    // The form has a quantifier even where there is nothing to bind.
+    let binders = match variables.iter().map(declare).join(" ") {
+        binders if binders.is_empty() => "(x!0 Bool)".into(),
+        binders => binders,
+    };
+    let head = head.as_ref().map_or("false".into(), write_atom);
+    format!("(assert (forall ({binders})\n  (=> {tail}\n      {head})))\n")
+}

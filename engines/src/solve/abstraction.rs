@@ -1,0 +1,138 @@
+//! Abstract interpretation, after passes that make it disjunctive and goal-directed.
+//!
+//! A plan is a list of moves. Plans are tried from the cheapest, and those that ran out of time
+//! are tried again with more. A plan that leaves the goal without a clause has found a model.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::time::Duration;
+
+use pihorn_clauses::{Witness, Model, Program, Stop, Term};
+use pihorn_domains::{DomainKind, Options};
+use pihorn_smt::Smt;
+use pihorn_transforms::{
+    Assume, EliminateTrace, PartialEvaluation, Prune, Specialise, SplitByClause, SplitDisjunctions,
+    SplitPhases, Stage, Trace, Translator, analyse,
+};
+
+use super::{Exchange, Search};
+
+/// The time for a plan at its first try. Each further try gets four times as much.
+const FIRST_EFFORT: Duration = Duration::from_millis(100);
+/// Past this many clauses, an analysis is unlikely to end in time.
+const MAX_CLAUSES: usize = 400;
+const MAX_CASES: usize = 16;
+const MAX_TRACE_STEPS: usize = 200;
+
+#[derive(Clone, Copy, Debug)]
+enum Move {
+    /// Analyse from the facts.
+    Forward(DomainKind),
+    /// Analyse the query-answer program.
+    Directed,
+    /// Hand what is known to the other engines.
+    Publish,
+    Phases(usize),
+    Cases,
+    ByClause,
+    PartiallyEvaluate,
+    /// Remove the shortest trace and all that fail for the same reason, unless it is feasible.
+    EliminateTrace,
+}
+
+use DomainKind::{Congruences, Intervals, Product};
+use Move::{ByClause, Cases, Directed, Forward, PartiallyEvaluate, Phases, Publish};
+
+const PLANS: &[&[Move]] = &[
+    &[Forward(Product), Publish],
+    &[Phases(0), Forward(Product)],
+    &[Forward(Congruences), Publish],
+    &[Forward(Intervals), Publish],
+    &[Cases, Directed, PartiallyEvaluate, Directed],
+    &[Phases(1), Forward(Product), Directed],
+    &[Cases, ByClause, Forward(Product), Directed],
+    &[Phases(2), Forward(Product), Directed],
+    &[Phases(0), Forward(Product), Cases, ByClause, Forward(Product), Directed],
+    &[Phases(3), Forward(Product), Directed],
+    &[Cases, Move::EliminateTrace, Directed, Move::EliminateTrace, Directed, Move::EliminateTrace, Directed],
+];
+
+pub struct Abstraction<'s> {
+    smt: &'s Smt<'s>,
+    program: Rc<Program>,
+    plans: VecDeque<(&'static [Move], Duration)>,
+}
+
+impl<'s> Abstraction<'s> {
+    pub fn new(smt: &'s Smt<'s>, program: Rc<Program>) -> Abstraction<'s> {
+        Abstraction { smt, program, plans: PLANS.iter().map(|&plan| (plan, FIRST_EFFORT)).collect() }
+    }
+
+    /// Follows `plan` until the question is settled, and returns the clauses and their witness.
+    fn follow(&self, plan: &[Move], exchange: &mut Exchange) -> Result<Option<(Stage, Witness)>, Stop> {
+        let (smt, terms) = (self.smt, self.smt.terms());
+        let mut stage = Stage::new(Rc::clone(&self.program));
+        stage.apply(smt, &Assume { invariants: exchange.invariants() })?;
+        for step in plan {
+            let program = Rc::clone(stage.program());
+            match *step {
+                Forward(domain) => {
+                    let invariants = analyse(smt, &program, &Options { domain, ..Options::default() })?;
+                    if super::pdr::knob("TRACE", 0) > 0 {
+                        eprintln!("{}", pihorn_clauses::prolog::write(terms, &program));
+                        invariants.formulas.entries().for_each(|(p, &f)| eprintln!("   {p:?}: {}", terms.show(f)));
+                    }
+                    stage.apply(smt, &Assume { invariants: &invariants })?;
+                }
+                Directed => {
+                    let analysis = Options { domain: Product, ..Options::default() };
+                    stage.apply(smt, &Specialise { analysis })?;
+                }
+                Publish => exchange.publish(&stage.model(smt, Model::uniform(&program, Term::TRUE))?),
+                Phases(reach) => stage.apply(smt, &SplitPhases { reach, max_clauses: MAX_CLAUSES })?,
+                Cases => stage.apply(smt, &SplitDisjunctions { max_cases: MAX_CASES })?,
+                ByClause => stage.apply(smt, &SplitByClause { max_clauses: MAX_CLAUSES })?,
+                PartiallyEvaluate => stage.apply(smt, &PartialEvaluation::default())?,
+                Move::EliminateTrace => {
+                    let Some(trace) = Trace::smallest(&program, MAX_TRACE_STEPS).into_iter().next() else { break };
+                    let formula = trace.formula(terms, &program);
+                    if let Some(mut values) = smt.solve(formula.whole(terms))? {
+                        let derivation = trace.derivation(terms, &formula, &mut values);
+                        return Ok(derivation.map(|found| (stage, Witness::Derivation(found))));
+                    }
+                    let (within, max_clauses) = (Term::TRUE, MAX_CLAUSES);
+                    stage.apply(smt, &EliminateTrace { trace: &trace, within, generalise: true, max_clauses })?;
+                }
+            }
+            stage.apply(smt, &Prune)?;
+            if stage.program().clauses.is_empty() {
+                let empty = Model::uniform(stage.program(), Term::FALSE);
+                return Ok(Some((stage, Witness::Model(empty))));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Search for Abstraction<'_> {
+    fn run(&mut self, exchange: &mut Exchange) -> Result<Witness, Stop> {
+        let smt = self.smt;
+        while let Some(&(plan, effort)) = self.plans.front() {
+            exchange.poll()?;
+            let outcome = smt.attempt(effort, || match self.follow(plan, exchange) {
+                Err(Stop::GaveUp(_)) => Ok(None),
+                outcome => outcome,
+            })?;
+            if super::pdr::knob("PLANS", 0) > 0 {
+                eprintln!("{plan:?} {:?} {:?}", outcome.as_ref().map(Option::is_some), pihorn_clauses::processor_time());
+            }
+            match outcome {
+                Some(Some((stage, witness))) => return stage.witness(smt, witness),
+                Some(None) => {}
+                None => self.plans.push_back((plan, effort * 4)),
+            }
+            self.plans.pop_front();
+        }
+        Err(Stop::GaveUp("no abstraction is precise enough"))
+    }
+}

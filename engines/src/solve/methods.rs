@@ -1,0 +1,107 @@
+//! The portfolio: which searches there are, and how much time each gets on which clauses.
+
+use std::rc::Rc;
+
+use pihorn_clauses::{Program, Sort, Terms};
+use pihorn_smt::Smt;
+
+use super::Search;
+use super::abstraction::Abstraction;
+use super::bounded::{Bounded, Induction};
+use super::candidates::Guessing;
+use super::pdr::{Pdr, Style};
+
+/// The clauses that a search works on.
+#[derive(Clone, Copy)]
+pub enum View {
+    /// The simplified ones, over which invariants are traded.
+    Shared,
+    /// Ones that are simplified only in ways that can carry a route back.
+    ForRoutes,
+    /// Ones with single cells in place of arrays.
+    Cells { shared_index: bool },
+}
+
+/// One line of the portfolio.
+pub struct Method {
+    pub name: &'static str,
+    /// Its share of the time, which is zero where it is of no use.
+    pub share: fn(&Profile) -> u32,
+    pub view: View,
+    /// Builds it, cheaply.
+    pub begin: for<'s> fn(&'s Smt<'s>, Rc<Program>) -> Box<dyn Search + 's>,
+}
+
+/// What kind of clauses there are.
+pub struct Profile {
+    is_linear: bool,
+    has_numbers: bool,
+    has_arrays: bool,
+}
+
+impl Profile {
+    pub fn of(terms: &Terms, program: &Program) -> Profile {
+        let sorts = || program.predicates.iter().flat_map(|predicate| predicate.sorts.iter().copied());
+        Profile {
+            is_linear: program.is_linear(),
+            has_numbers: sorts().any(Sort::is_number),
+            has_arrays: sorts().any(|sort| terms.array_parts(sort).is_some()),
+        }
+    }
+}
+
+fn share(suits: bool, share: u32) -> u32 {
+    if suits { share } else { 0 }
+}
+
+/// The methods, in the order in which they get their first turn.
+pub const METHODS: &[Method] = &[
+    Method {
+        name: "pdr",
+        share: |_| 40,
+        view: View::Shared,
+        begin: |smt, program| Box::new(Pdr::new(smt, program, Style::default())),
+    },
+    Method {
+        name: "abstraction",
+        share: |profile| share(profile.has_numbers, 20),
+        view: View::Shared,
+        begin: |smt, program| Box::new(Abstraction::new(smt, program)),
+    },
+    Method {
+        name: "candidates",
+        share: |_| 10,
+        view: View::Shared,
+        begin: |smt, program| Box::new(Guessing::new(smt, program)),
+    },
+    Method {
+        name: "acceleration",
+        share: |profile| share(profile.is_linear && profile.has_numbers, 8),
+        view: View::ForRoutes,
+        begin: |smt, program| Box::new(Bounded::new(smt, program, true)),
+    },
+    Method {
+        name: "bounded",
+        share: |profile| share(profile.is_linear, 8),
+        view: View::Shared,
+        begin: |smt, program| Box::new(Bounded::new(smt, program, false)),
+    },
+    Method {
+        name: "k-induction",
+        share: |profile| share(profile.is_linear, 5),
+        view: View::Shared,
+        begin: |smt, program| Box::new(Induction::new(smt, program)),
+    },
+    Method {
+        name: "cell-abstraction",
+        share: |profile| share(profile.has_arrays, 15),
+        view: View::Cells { shared_index: true },
+        begin: |smt, program| Box::new(Abstraction::new(smt, program)),
+    },
+    Method {
+        name: "cell-pdr",
+        share: |profile| share(profile.has_arrays, 15),
+        view: View::Cells { shared_index: true },
+        begin: |smt, program| Box::new(Pdr::new(smt, program, Style::default())),
+    },
+];

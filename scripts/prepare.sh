@@ -1,0 +1,56 @@
+# shellcheck shell=sh
+# Sourced by the scripts in the project's root, which set `root` first.
+
+# Yices is built from source: GMP needs m4, libpoly cmake, Yices autoconf and gperf, and its Rust
+# bindings libclang.
+packages="build-essential cmake autoconf m4 gperf clang"
+
+say() {
+    printf '%s\n' "$*" >&2
+}
+
+is_present() {
+    case $1 in
+        build-essential) is_present make && is_present gcc && is_present g++ ;;
+        *) command -v "$1" >/dev/null ;;
+    esac
+}
+
+as_root() {
+    if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# Installs the missing packages where there is apt, and lists them elsewhere.
+install_packages() {
+    if ! is_present cargo; then
+        say "pihorn needs Rust 1.88 or later: see https://rustup.rs"
+        exit 2
+    fi
+    missing=
+    for package in $packages; do
+        is_present "$package" || missing="$missing $package"
+    done
+    [ -n "$missing" ] || return 0
+    if ! is_present apt-get || ! { [ "$(id -u)" -eq 0 ] || is_present sudo; }; then
+        say "Install these packages first (the names are Debian's):$missing"
+        exit 2
+    fi
+    say "Installing system packages:$missing"
+    as_root apt-get update -qq >&2 </dev/null
+    # shellcheck disable=SC2086 # one word for each package
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $missing >&2 </dev/null
+}
+
+# Brings the release binary up to date, and sets `pihorn` to its path.
+build() {
+    install_packages
+    # Cargo runs in the root, so that it reads the project's own configuration.
+    pihorn=${CARGO_TARGET_DIR:-target}/release/pihorn
+    case $pihorn in /*) ;; *) pihorn=$root/$pihorn ;; esac
+    if [ -x "$pihorn" ]; then
+        (cd "$root" && cargo build --release --locked --quiet)
+    else
+        say "Building pihorn. The first build compiles Yices and takes about ten minutes."
+        (cd "$root" && cargo build --release --locked)
+    fi
+}

@@ -1,0 +1,9 @@
+#!/bin/sh
+# Runs all tests. Arguments go to `cargo test`.
+set -eu
+root=$(cd "$(dirname "$0")" && pwd)
+. "$root/scripts/prepare.sh"
+
+install_packages
+cd "$root"
+exec cargo test --release --locked "$@"
