@@ -16,7 +16,7 @@ pub enum Sort {
     Real,
     /// Words of this many bits, at least one.
     BitVector(u32),
-    /// Total functions from a sort that is no array to any sort.
+    /// Total functions. An index is an array only if that has infinitely many values.
     Array(ArraySort),
 }
 

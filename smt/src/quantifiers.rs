@@ -1,9 +1,11 @@
 //! Instantiation of the quantifiers in array invariants.
 //!
 //! Each quantifier becomes a Boolean variable. Where that is false, the body fails at some fresh
-//! values, and where it is true, the body holds at every index that the formula uses.
+//! values. Where it is true, the body holds at each value that makes one of its reads meet an index
+//! that the formula uses.
 
 use itertools::Itertools;
+use num_traits::One;
 use pihorn_clauses::{Op, Sort, Substitution, Term, Terms};
 
 /// The most instances of one quantifier. Past that, a refutation may be missed.
@@ -24,24 +26,42 @@ pub fn instantiate_quantifiers(terms: &Terms, formula: Term) -> Term {
     };
     let ground = Substitution::pairing(&quantifiers, &flags).apply(terms, formula);
     let asserted = terms.conjuncts(ground);
-    let (mut parts, mut indices) = (vec![ground], Vec::new());
+    let (mut parts, mut witnesses) = (vec![ground], Vec::new());
     for (quantified, flag) in bodies.iter().zip(&flags).filter(|(_, flag)| !asserted.contains(flag)) {
-        let witnesses: Vec<Term> = quantified.1.iter().map(|&v| terms.fresh(terms.sort(v))).collect();
-        parts.push(terms.or([*flag, terms.not(at(quantified, &witnesses))]));
-        indices.extend(witnesses);
+        let own: Vec<Term> = quantified.1.iter().map(|&v| terms.fresh(terms.sort(v))).collect();
+        parts.push(terms.or([*flag, terms.not(at(quantified, &own))]));
+        witnesses.extend(own);
     }
-    let is_access = |&term: &Term| matches!(terms.op(term), Op::Select | Op::Store);
-    let accesses = terms.subterms(parts.iter().copied().chain([formula])).filter(is_access);
-    indices.extend(accesses.map(|access| terms.args(access)[1]).filter(|&index| terms.bound_variables(index).is_empty()));
-    let indices: Vec<Term> = indices.into_iter().unique().collect();
+    let used = indices(terms, parts.iter().copied().chain([formula]));
+    let used = used.filter(|&index| terms.bound_variables(index).is_empty()).collect_vec();
     for (quantified, &flag) in bodies.iter().zip(&flags) {
         let choices = quantified.1.iter().map(|&variable| {
             let sort = terms.sort(variable);
-            let own = indices.iter().copied().filter(|&index| terms.sort(index) == sort);
-            own.pad_using(1, |_| terms.fresh(sort)).collect_vec()
+            let patterns = indices(terms, [quantified.0]).chain([variable]);
+            let matched = patterns.cartesian_product(&used).filter_map(|(pattern, &index)| solved(terms, pattern, variable, index));
+            let own = witnesses.iter().copied().chain(matched).filter(|&value| terms.sort(value) == sort);
+            own.unique().pad_using(1, |_| terms.fresh(sort)).collect_vec()
         });
         let instances = choices.multi_cartesian_product().take(MAX_INSTANCES);
         parts.push(terms.implies(flag, terms.and(instances.map(|values| at(quantified, &values)))));
     }
     terms.and(parts)
+}
+
+/// The indices at which `formulas` read or write.
+fn indices(terms: &Terms, formulas: impl IntoIterator<Item = Term>) -> impl Iterator<Item = Term> {
+    let accesses = terms.subterms(formulas).filter(|&term| matches!(terms.op(term), Op::Select | Op::Store));
+    accesses.map(|access| terms.args(access)[1]).unique()
+}
+
+/// The value of `variable` that makes `pattern` equal `index`, if it is plain to see.
+fn solved(terms: &Terms, pattern: Term, variable: Term, index: Term) -> Option<Term> {
+    if pattern == variable {
+        return Some(index);
+    } else if [pattern, variable, index].iter().any(|&term| terms.sort(term) != Sort::Int) {
+        return None;
+    }
+    let mut base = terms.linear(pattern);
+    base.remove(variable).filter(One::is_one)?;
+    Some(terms.sub(index, terms.sum(&base, Sort::Int))).filter(|&value| terms.bound_variables(value).is_empty())
 }

@@ -22,6 +22,7 @@ mod split;
 mod step;
 mod trace;
 mod trace_elimination;
+mod wraps;
 
 pub use analysis::analyse;
 pub use assume::Assume;
@@ -41,3 +42,4 @@ pub use specialise::Specialise;
 pub use split::{SplitByClause, SplitDisjunctions};
 pub use trace::{Trace, TraceFormula};
 pub use trace_elimination::EliminateTrace;
+pub use wraps::UnfoldWraps;

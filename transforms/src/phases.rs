@@ -137,13 +137,19 @@ fn given(terms: &Terms, clause: &Clause, known: Term) -> Clause {
     normalise(terms, &simpler)
 }
 
-/// The comparisons and the Boolean variables of a clause.
+/// The comparisons and the Boolean variables of a clause, and whether a read meets a write.
 fn tests(terms: &Terms, clause: &Clause) -> Vec<Term> {
     let is_test = |&term: &Term| {
         terms.sort(term) == Sort::Bool
             && (terms.is_variable(term) || (*terms.op(term) != Op::Not && terms.comparison(term).is_some()))
     };
-    terms.subterms([clause.constraint].into_iter().chain(clause.args())).filter(is_test).collect()
+    let subterms = terms.subterms([clause.constraint].into_iter().chain(clause.args())).collect_vec();
+    let indices = |op: Op| {
+        let accesses = subterms.iter().filter(move |&&term| *terms.op(term) == op);
+        accesses.map(|&access| terms.args(access)[1]).filter(|&index| terms.sort(index) == Sort::Int).unique()
+    };
+    let meetings = indices(Op::Select).cartesian_product(indices(Op::Store)).map(|(r, w)| terms.eq(r, w));
+    meetings.chain(subterms.iter().copied()).filter(is_test).collect()
 }
 
 fn conditions(terms: &Terms, program: &Program, reach: usize) -> Conditions {

@@ -73,23 +73,24 @@ impl<'r> Declarations<'r> {
 
     /// The sort that `node` names.
     pub fn sort(&self, node: Node) -> Result<Sort, InputError> {
-        let tree = self.tree;
-        let mut indices = Vec::new();
-        let mut element = node;
-        while tree.items(element).next().is_some_and(|head| tree.name(head) == "Array") {
-            let [_, index, rest] = tree.exactly(element, "(Array INDEX ELEMENT)")?;
-            match self.plain_sort(index)? {
-                Sort::Array(_) => return Err(array_as_index(tree, index)),
-                sort => indices.push(sort),
-            }
-            element = rest;
+        self.sort_within(node, MAX_SORT_NESTING)
+    }
+
+    fn sort_within(&self, node: Node, depth: usize) -> Result<Sort, InputError> {
+        let (tree, terms) = (self.tree, self.terms);
+        let too_deep = || tree.error(node, format!("arrays nest deeper than {MAX_SORT_NESTING}"));
+        if tree.items(node).next().is_none_or(|head| tree.name(head) != "Array") {
+            let sort = self.plain_sort(node)?;
+            return if nesting(terms, sort) <= depth { Ok(sort) } else { Err(too_deep()) };
         }
-        let element = self.plain_sort(element)?;
-        let inner = std::iter::successors(Some(element), |&s| Some(self.terms.array_parts(s)?.1));
-        if indices.len() + inner.count() > MAX_SORT_NESTING + 1 {
-            return Err(tree.error(node, format!("arrays nest deeper than {MAX_SORT_NESTING}")));
+        let [_, index, element] = tree.exactly(node, "(Array INDEX ELEMENT)")?;
+        let depth = depth.checked_sub(1).ok_or_else(too_deep)?;
+        let index_sort = self.sort_within(index, depth)?;
+        let elements = std::iter::successors(Some(index_sort), |&s| Some(terms.array_parts(s)?.1));
+        if matches!(index_sort, Sort::Array(_)) && !elements.last().is_some_and(Sort::is_number) {
+            return Err(tree.error(index, "an array can be an index only if it holds numbers"));
         }
-        Ok(indices.into_iter().rfold(element, |sort, index| self.terms.array_sort(index, sort)))
+        Ok(terms.array_sort(index_sort, self.sort_within(element, depth)?))
     }
 
     fn plain_sort(&self, node: Node) -> Result<Sort, InputError> {
@@ -104,7 +105,6 @@ impl<'r> Declarations<'r> {
                 let width = checked_width(tree.index(width)?.into());
                 width.map(Sort::BitVector).map_err(|message| tree.error(node, message))
             }
-            (_, _, [Some("Array"), _]) => Err(array_as_index(tree, node)),
             (Shape::Symbol(symbol), ..) if self.sorts.contains_key(&symbol) => {
                 Ok(self.sorts[&symbol].1)
             }
@@ -116,8 +116,9 @@ impl<'r> Declarations<'r> {
     }
 }
 
-fn array_as_index(tree: &Tree, node: Node) -> InputError {
-    tree.error(node, "an array as the index of an array is not supported")
+fn nesting(terms: &Terms, sort: Sort) -> usize {
+    let deeper = |(index, element)| 1 + nesting(terms, index).max(nesting(terms, element));
+    terms.array_parts(sort).map_or(0, deeper)
 }
 
 /// `width`, if a bit-vector may be that wide.

@@ -12,7 +12,7 @@ use pihorn_domains::{DomainKind, Options};
 use pihorn_smt::Smt;
 use pihorn_transforms::{
     Assume, EliminateTrace, PartialEvaluation, Prune, Specialise, SplitByClause, SplitDisjunctions,
-    SplitPhases, Stage, Trace, Translator, analyse,
+    SplitPhases, Stage, Trace, Translator, UnfoldWraps, analyse,
 };
 
 use super::{Exchange, Search};
@@ -33,6 +33,8 @@ enum Move {
     /// Hand what is known to the other engines.
     Publish,
     Phases(usize),
+    /// Replace remainders that wrap once or twice by cases. The plan ends if there are none.
+    Wraps,
     Cases,
     ByClause,
     PartiallyEvaluate,
@@ -41,11 +43,12 @@ enum Move {
 }
 
 use DomainKind::{Congruences, Intervals, Product};
-use Move::{ByClause, Cases, Directed, Forward, PartiallyEvaluate, Phases, Publish};
+use Move::{ByClause, Cases, Directed, Forward, PartiallyEvaluate, Phases, Publish, Wraps};
 
 const PLANS: &[&[Move]] = &[
     &[Forward(Product), Publish],
     &[Phases(0), Forward(Product)],
+    &[Wraps, Phases(0), Forward(Product)],
     &[Forward(Congruences), Publish],
     &[Forward(Intervals), Publish],
     &[Cases, Directed, PartiallyEvaluate, Directed],
@@ -78,10 +81,6 @@ impl<'s> Abstraction<'s> {
             match *step {
                 Forward(domain) => {
                     let invariants = analyse(smt, &program, &Options { domain, ..Options::default() })?;
-                    if super::pdr::knob("TRACE", 0) > 0 {
-                        eprintln!("{}", pihorn_clauses::prolog::write(terms, &program));
-                        invariants.formulas.entries().for_each(|(p, &f)| eprintln!("   {p:?}: {}", terms.show(f)));
-                    }
                     stage.apply(smt, &Assume { invariants: &invariants })?;
                 }
                 Directed => {
@@ -90,6 +89,12 @@ impl<'s> Abstraction<'s> {
                 }
                 Publish => exchange.publish(&stage.model(smt, Model::uniform(&program, Term::TRUE))?),
                 Phases(reach) => stage.apply(smt, &SplitPhases { reach, max_clauses: MAX_CLAUSES })?,
+                Wraps => {
+                    stage.apply(smt, &UnfoldWraps)?;
+                    if *stage.program() == program {
+                        break;
+                    }
+                }
                 Cases => stage.apply(smt, &SplitDisjunctions { max_cases: MAX_CASES })?,
                 ByClause => stage.apply(smt, &SplitByClause { max_clauses: MAX_CLAUSES })?,
                 PartiallyEvaluate => stage.apply(smt, &PartialEvaluation::default())?,

@@ -281,7 +281,8 @@ impl<'s> Pdr<'s> {
         let Some(at) = lemmas.iter().position(|lemma| lemma.formula == formula) else {
             return Ok(());
         };
-        let (Some(cube), level @ ..ALWAYS) = (lemmas[at].cube.clone(), lemmas[at].level) else {
+        let level = lemmas[at].level;
+        let Some(cube) = lemmas[at].cube.clone().filter(|_| level != ALWAYS) else {
             return Ok(());
         };
         let mut obstacle = lemmas[at].obstacle.take();
