@@ -27,6 +27,12 @@ impl Model {
         Model { formulas: program.predicates.map(|_| formula) }
     }
 
+    /// What this model and `other` both say.
+    pub fn meet(&self, terms: &Terms, other: &Model) -> Model {
+        let pairs = self.formulas.iter().zip(other.formulas.iter());
+        Model { formulas: pairs.map(|(&own, &other)| terms.and([own, other])).collect() }
+    }
+
     /// What the model says of `atom`'s arguments.
     pub fn of(&self, terms: &Terms, atom: &Atom) -> Term {
         terms.instantiate(self.formulas[atom.predicate], &atom.args)

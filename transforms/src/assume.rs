@@ -28,9 +28,6 @@ impl Pass for Assume<'_> {
             }
             origins.push(id);
         }
-        Ok(Rewritten::from_copies(program, origins, move |terms, model| {
-            let pairs = model.formulas.iter().zip(invariants.formulas.iter());
-            Model { formulas: pairs.map(|(&found, &known)| terms.and([found, known])).collect() }
-        }))
+        Ok(Rewritten::from_copies(program, origins, move |terms, model| model.meet(terms, &invariants)))
     }
 }

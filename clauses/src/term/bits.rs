@@ -59,6 +59,13 @@ impl Terms {
             (ShiftLeft | ShiftRight | SignedShiftRight, &[a, _]) if is_zero => Some(a),
             (And | Mul, &[_, zero]) if is_zero => Some(zero),
             (Mul | UnsignedDiv, &[a, _]) if is_one => Some(a),
+            (Sub, &[a, b]) if last.is_some() => Some(self.bits(Add, &[a, self.bits(Neg, &[b])])),
+            (Add, &[a, b]) if last.is_some() => match (self.op(a), self.args(a)) {
+                (Op::Bits(Add), &[rest, c]) if self.as_bits(c).is_some() => {
+                    Some(self.bits(Add, &[rest, self.bits(Add, &[b, c])]))
+                }
+                _ => None,
+            },
             _ => None,
         }
     }

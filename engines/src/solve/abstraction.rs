@@ -75,7 +75,10 @@ impl<'s> Abstraction<'s> {
     fn follow(&self, plan: &[Move], exchange: &mut Exchange) -> Result<Option<(Stage, Witness)>, Stop> {
         let (smt, terms) = (self.smt, self.smt.terms());
         let mut stage = Stage::new(Rc::clone(&self.program));
-        stage.apply(smt, &Assume { invariants: exchange.invariants() })?;
+        // Disjunctions would only multiply the cases. The caller puts them back into a model.
+        let literals = |&formula: &Term| terms.and(terms.conjuncts(formula).into_iter().filter(|&part| terms.is_convex(part)));
+        let known = Model { formulas: exchange.invariants().formulas.map(literals) };
+        stage.apply(smt, &Assume { invariants: &known })?;
         for step in plan {
             let program = Rc::clone(stage.program());
             match *step {
@@ -132,7 +135,12 @@ impl Search for Abstraction<'_> {
                 eprintln!("{plan:?} {:?} {:?}", outcome.as_ref().map(Option::is_some), pihorn_clauses::processor_time());
             }
             match outcome {
-                Some(Some((stage, witness))) => return stage.witness(smt, witness),
+                Some(Some((stage, witness))) => {
+                    return Ok(match stage.witness(smt, witness)? {
+                        Witness::Model(model) => Witness::Model(model.meet(smt.terms(), exchange.invariants())),
+                        derivation => derivation,
+                    });
+                }
                 Some(None) => {}
                 None => self.plans.push_back((plan, effort * 4)),
             }

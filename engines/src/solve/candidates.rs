@@ -15,11 +15,16 @@ const MAX_GUESSES: usize = 6000;
 /// The most guesses that are passed on for one predicate, since each weighs on the other engines.
 const MAX_PUBLISHED: usize = 150;
 
-/// The kinds of guess, cheapest first.
-const KINDS: &[fn(&Terms, &Vocabulary) -> Vec<Term>] = &[plain, implications];
+/// A kind of guess.
+type Kind = fn(&Terms, &Vocabulary) -> Vec<Term>;
+
+/// The kinds for any clauses, and for those whose arrays have become cells. Cheapest first.
+pub const GENERAL: &[Kind] = &[plain, implications];
+pub const OVER_CELLS: &[Kind] = &[plain, prefixes, ranges];
 
 /// What guesses about one predicate are made of.
-struct Vocabulary {
+pub struct Vocabulary {
+    parameters: Vec<Term>,
     /// Conditions that the clauses test.
     tests: Vec<Term>,
     /// Comparisons of the arguments.
@@ -29,12 +34,12 @@ struct Vocabulary {
 pub struct Guessing<'s> {
     smt: &'s Smt<'s>,
     program: Rc<Program>,
-    tried: usize,
+    kinds: &'static [Kind],
 }
 
 impl<'s> Guessing<'s> {
-    pub fn new(smt: &'s Smt<'s>, program: Rc<Program>) -> Guessing<'s> {
-        Guessing { smt, program, tried: 0 }
+    pub fn new(smt: &'s Smt<'s>, program: Rc<Program>, kinds: &'static [Kind]) -> Guessing<'s> {
+        Guessing { smt, program, kinds }
     }
 
     fn vocabularies(&self) -> Vec<Vocabulary> {
@@ -47,7 +52,7 @@ impl<'s> Guessing<'s> {
             let parameters = terms.parameters(&predicate.sorts);
             let flags = parameters.iter().copied().filter(|&p| terms.sort(p) == Sort::Bool);
             let tests = flags.chain(tests).unique().collect();
-            Vocabulary { tests, relations: relations(terms, &parameters) }
+            Vocabulary { tests, relations: relations(terms, &parameters), parameters }
         };
         program.predicates.iter().zip(tests).map(vocabulary).collect()
     }
@@ -70,7 +75,7 @@ impl Search for Guessing<'_> {
     fn run(&mut self, exchange: &mut Exchange) -> Result<Witness, Stop> {
         let (smt, terms, program) = (self.smt, self.smt.terms(), &self.program);
         let vocabularies = self.vocabularies();
-        while let Some(kind) = KINDS.get(self.tried) {
+        while let Some((kind, later)) = self.kinds.split_first() {
             exchange.poll()?;
             let known = exchange.invariants().clone();
             let guesses = |words| kind(terms, words).into_iter().unique().chain([Term::FALSE]).collect();
@@ -87,7 +92,7 @@ impl Search for Guessing<'_> {
             } else if is_small {
                 exchange.publish(&Model { formulas: all.formulas });
             }
-            self.tried += 1;
+            self.kinds = later;
         }
         Err(Stop::GaveUp("the guesses do not exclude the goal"))
     }
@@ -107,6 +112,35 @@ fn implications(terms: &Terms, words: &Vocabulary) -> Vec<Term> {
     let beyond = words.relations.iter().flat_map(both_ways).cartesian_product(outcomes.iter().copied());
     let pairs = among.chain(beyond).map(|(a, b)| terms.or([a, b])).filter(|&either| either != Term::TRUE);
     pairs.take(MAX_GUESSES).chain(plain(terms, words)).collect()
+}
+
+/// That a test or an equation holds for the cells from 0 up to some argument.
+fn prefixes(terms: &Terms, words: &Vocabulary) -> Vec<Term> {
+    let zero = terms.int(0);
+    let bounds = integers(terms, words).map(|end| (zero, end)).collect_vec();
+    within(terms, words, &bounds)
+}
+
+/// The same, for the cells between any two arguments, and with all orders between values.
+fn ranges(terms: &Terms, words: &Vocabulary) -> Vec<Term> {
+    let starts = [terms.int(0)].into_iter().chain(integers(terms, words));
+    let bounds = starts.cartesian_product(integers(terms, words).collect_vec()).filter(|(start, end)| start != end);
+    within(terms, words, &bounds.collect_vec())
+}
+
+/// The integer parameters but the last, which is the index of the cells.
+fn integers(terms: &Terms, words: &Vocabulary) -> impl Iterator<Item = Term> {
+    words.parameters.iter().rev().skip(1).copied().filter(|&p| terms.sort(p) == Sort::Int)
+}
+
+/// That an atom holds of the cell wherever its index is within one of `bounds`.
+fn within(terms: &Terms, words: &Vocabulary, bounds: &[(Term, Term)]) -> Vec<Term> {
+    let Some(&index) = words.parameters.last().filter(|&&p| terms.sort(p) == Sort::Int) else { return Vec::new() };
+    let (equations, orders): (Vec<Term>, Vec<Term>) = words.relations.iter().partition(|&&r| *terms.op(r) == Op::Eq);
+    let tests = words.tests.iter().flat_map(|&test| [test, terms.not(test)]);
+    let atoms = equations.into_iter().chain(tests).chain(orders);
+    let guess = |(atom, &(start, end)): (Term, &(Term, Term))| terms.or([terms.lt(index, start), terms.ge(index, end), atom]);
+    atoms.cartesian_product(bounds).map(guess).filter(|&guess| guess != Term::TRUE).take(MAX_GUESSES).collect()
 }
 
 /// `atom`, its negation, and the same with the boundary on the other side.

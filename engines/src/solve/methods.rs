@@ -8,7 +8,7 @@ use pihorn_smt::Smt;
 use super::Search;
 use super::abstraction::Abstraction;
 use super::bounded::{Bounded, Induction};
-use super::candidates::Guessing;
+use super::candidates::{self, Guessing};
 use super::pdr::{Pdr, Style};
 
 /// The clauses that a search works on.
@@ -72,7 +72,7 @@ pub const METHODS: &[Method] = &[
         name: "candidates",
         share: |_| 10,
         view: View::Shared,
-        begin: |smt, program| Box::new(Guessing::new(smt, program)),
+        begin: |smt, program| Box::new(Guessing::new(smt, program, candidates::GENERAL)),
     },
     Method {
         name: "acceleration",
@@ -93,14 +93,20 @@ pub const METHODS: &[Method] = &[
         begin: |smt, program| Box::new(Induction::new(smt, program)),
     },
     Method {
+        name: "cell-candidates",
+        share: |profile| share(profile.has_arrays, 20),
+        view: View::Cells { shared_index: true },
+        begin: |smt, program| Box::new(Guessing::new(smt, program, candidates::OVER_CELLS)),
+    },
+    Method {
         name: "cell-abstraction",
-        share: |profile| share(profile.has_arrays, 15),
+        share: |profile| share(profile.has_arrays, 10),
         view: View::Cells { shared_index: true },
         begin: |smt, program| Box::new(Abstraction::new(smt, program)),
     },
     Method {
         name: "cell-pdr",
-        share: |profile| share(profile.has_arrays, 15),
+        share: |profile| share(profile.has_arrays, 30),
         view: View::Cells { shared_index: true },
         begin: |smt, program| Box::new(Pdr::new(smt, program, Style::default())),
     },

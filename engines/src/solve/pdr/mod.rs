@@ -269,7 +269,7 @@ impl<'s> Pdr<'s> {
                 pihorn_clauses::processor_time()
             );
         }
-        let _ = exchange;
+        exchange.publish(&self.summaries.model(terms, ALWAYS));
         (self.agenda, self.round) = (Agenda::default(), self.round + 1);
         Ok(())
     }
