@@ -73,7 +73,7 @@ fn variables(clauses: &Clauses, predicate: PredicateId) -> Vec<(String, Term)> {
 
 fn leg_variables(clauses: &Clauses, route: &Route, rule: RuleId) -> Vec<(String, Term)> {
     let mut all = variables(clauses, clauses.program.clauses[route.last_clause(rule)].head.predicate);
-    all.push(("k".into(), Route::counter(&clauses.terms)));
+    all.push(("k".into(), Leg::counter(&clauses.terms)));
     all
 }
 
@@ -111,7 +111,7 @@ pub fn write(clauses: &Clauses, witness: &Witness) -> String {
                 times: leg.times.to_string(),
                 reaches: text(leg.reaches, &leg_variables(clauses, route, leg.rule)),
             };
-            Stored::Route { rules: route.rules.iter().map(rule).collect(), legs: route.legs.iter().map(leg).collect() }
+            Stored::Route { rules: route.rules.iter().map(rule).collect(), legs: route.parts.iter().map(leg).collect() }
         }
     };
     let certificate = Certificate { format: FORMAT.into(), version: VERSION, witness };
@@ -214,7 +214,7 @@ fn route(clauses: &Clauses, rules: &[StoredRule], legs: &[StoredLeg]) -> Result<
         let times = term(clauses, &leg.times, &[], Sort::Int, &owner)?;
         let times = clauses.terms.as_number(times).ok_or_else(|| format!("{owner} has no number of times"))?;
         let reaches = term(clauses, &leg.reaches, &leg_variables(clauses, &route, rule), Sort::Bool, &owner)?;
-        route.legs.push(Leg { rule, times: times.to_integer(), reaches });
+        route.parts.push(Leg { rule, times: times.to_integer(), reaches });
     }
     Ok(route)
 }

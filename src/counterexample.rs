@@ -23,7 +23,7 @@ pub fn route(clauses: &Clauses, route: &Route) -> String {
     let row = |(position, leg): (usize, &Leg)| {
         let clause = route.last_clause(leg.rule);
         let sorts = &clauses.program.predicates[clauses.program.clauses[clause].head.predicate].sorts;
-        let is_counter = |variable: Term| variable == Route::counter(terms);
+        let is_counter = |variable: Term| variable == Leg::counter(terms);
         let args = reduce(terms, leg.reaches, &is_counter, &terms.parameters(sorts)).observed;
         let lines = parts(route, leg.rule).map(|clause| clauses.lines[clause]).unique().collect_vec();
         let mut reason = format!("by line{} {}", if lines.len() > 1 { "s" } else { "" }, lines.iter().join(", "));
@@ -36,7 +36,7 @@ pub fn route(clauses: &Clauses, route: &Route) -> String {
         }
         (fact, reason)
     };
-    table(route.legs.iter().enumerate().map(row).collect())
+    table(route.parts.iter().enumerate().map(row).collect())
 }
 
 /// The clauses that `rule` is made of, premises first.
@@ -48,7 +48,7 @@ fn parts(route: &Route, rule: RuleId) -> impl Iterator<Item = ClauseId> {
             match route.rules[id] {
                 _ if std::mem::replace(&mut seen[id], true) => {}
                 Rule::Clause(clause) => return Some(clause),
-                rule => open.extend(rule.parts().collect_vec().into_iter().rev()),
+                rule => open.extend(rule.parts().rev()),
             }
         }
     })
@@ -62,7 +62,7 @@ fn counter_name(clauses: &Clauses) -> &'static str {
 fn fact(clauses: &Clauses, clause: ClauseId, args: &[Term]) -> String {
     let Clauses { terms, program, .. } = clauses;
     let name = &program.predicates[program.clauses[clause].head.predicate].name;
-    let names = [(counter_name(clauses).to_owned(), Route::counter(terms))];
+    let names = [(counter_name(clauses).to_owned(), Leg::counter(terms))];
     let is_prolog = clauses.format() == Format::Prolog;
     let value = |&arg: &Term| match terms.variables([arg]).iter().all(|&v| v == names[0].1) {
         false => "_".into(),

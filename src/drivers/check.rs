@@ -38,6 +38,7 @@ pub fn check(clauses: &Clauses, text: &str, scheduler: &mut impl Scheduler) -> R
             }
             Err(Rejection::Step(id)) => format!("step {} does not follow", id.index() + 1),
             Err(Rejection::Rule(at)) => format!("the parts of rule {} do not fit", at + 1),
+            Err(Rejection::Lemma(at)) => format!("lemma {} does not follow", at + 1),
             Err(Rejection::Leg(at)) => format!("leg {} does not follow", at + 1),
         }))
     });

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use pihorn_clauses::{Budget, Term, prolog};
 use pihorn_engines::infer::{self as engine, Findings, Message, Problem};
 use pihorn_smt::Smt;
@@ -86,8 +87,12 @@ pub fn infer(
 ) -> Result<Inference, Diagnostic> {
     let (terms, problem, options) = (&clauses.terms, problem(clauses)?, options.for_engines());
     let mut findings = Findings::new(terms, &problem);
-    let run = scheduler.run(terms, engine::entrants(&problem, &options), &mut |name, message| {
+    let mut rejected = Vec::new();
+    let run = scheduler.run(terms, engine::entrants(&problem, &options, None), &mut |name, message| {
         observe(name, message);
+        if let Message::Rejected(cause) = message {
+            rejected.push(format!("internal error: a proof was rejected and is not used: {cause}"));
+        }
         findings.absorb(terms, message)
     });
 
@@ -113,7 +118,7 @@ pub fn infer(
         exact: found.exact,
         rounds: found.rounds,
         ending: run.ending,
-        warnings: run.warnings(),
+        warnings: rejected.into_iter().unique().chain(run.warnings()).collect(),
     };
     Ok(Inference { preconditions, has_exit: problem.exit.is_some(), unsafe_is_can_fail, run })
 }

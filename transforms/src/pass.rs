@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use pihorn_clauses::{ClauseId, Derivation, IdVec, Model, Program, Route, Rule, Stop, Terms, Witness};
+use pihorn_clauses::{ClauseId, Derivation, IdVec, Model, Program, Route, Argument, Stop, Terms, Witness};
 use pihorn_smt::Smt;
 
-pub const NO_ROUTE: Stop = Stop::GaveUp("a pass cannot carry a route back");
+pub const NO_ROUTE: Stop = Stop::GaveUp("a pass cannot carry this proof back");
 
 /// A transformation under which the goal predicate keeps its facts.
 pub trait Pass {
@@ -21,6 +21,10 @@ pub trait Translator {
     fn derivation(&self, smt: &Smt, derivation: Derivation) -> Result<Derivation, Stop>;
     /// A route to the goal in the source. Not every pass has one.
     fn route(&self, _: &Smt, _: Route) -> Result<Route, Stop> {
+        Err(NO_ROUTE)
+    }
+    /// An argument for the same goal facts in the source. Not every pass has one.
+    fn argument(&self, _: &Smt, _: Argument) -> Result<Argument, Stop> {
         Err(NO_ROUTE)
     }
 
@@ -71,13 +75,12 @@ impl<F: Fn(&Terms, Model) -> Model> Translator for Copies<F> {
         Ok(derivation)
     }
 
-    fn route(&self, _: &Smt, mut route: Route) -> Result<Route, Stop> {
-        for rule in route.rules.iter_mut() {
-            if let Rule::Clause(clause) = rule {
-                *clause = self.origins[*clause];
-            }
-        }
-        Ok(route)
+    fn route(&self, _: &Smt, route: Route) -> Result<Route, Stop> {
+        Ok(route.renumbered(&self.origins))
+    }
+
+    fn argument(&self, _: &Smt, argument: Argument) -> Result<Argument, Stop> {
+        Ok(argument.renumbered(&self.origins))
     }
 }
 
@@ -126,6 +129,10 @@ impl Translator for Stage {
 
     fn route(&self, smt: &Smt, route: Route) -> Result<Route, Stop> {
         self.translators.iter().rev().try_fold(route, |route, back| back.route(smt, route))
+    }
+
+    fn argument(&self, smt: &Smt, argument: Argument) -> Result<Argument, Stop> {
+        self.translators.iter().rev().try_fold(argument, |own, back| back.argument(smt, own))
     }
 }
 

@@ -2,10 +2,15 @@
 //!
 //! It takes nothing in a witness on trust but the sorts of its terms.
 
+pub(crate) mod argument;
+mod regions;
 mod route;
+mod rules;
 
 use pihorn_clauses::{ClauseId, Derivation, Model, Program, Step, StepId, Stop, Term, Witness};
 use pihorn_smt::{Smt, instantiate_quantifiers};
+
+pub use regions::{check_can_fail, check_never};
 
 /// A witness that has passed [`check`].
 #[derive(Clone, Debug)]
@@ -27,10 +32,12 @@ pub enum Rejection {
     Clause(ClauseId),
     /// This step of a derivation does not follow.
     Step(StepId),
-    /// A route's rule at this position is not made of parts that fit.
+    /// A proof's rule at this position is not made of parts that fit.
     Rule(usize),
     /// A route's leg at this position does not follow.
     Leg(usize),
+    /// An argument's lemma at this position does not follow.
+    Lemma(usize),
     /// The check did not end.
     Undecided(Stop),
 }

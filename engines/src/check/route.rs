@@ -1,27 +1,15 @@
 //! Checks a route by induction over each leg, so the time does not depend on how long it is.
 
-use pihorn_clauses::{
-    Atom, Clause, Id, IdVec, Int, Leg, PredicateId, Program, Route, Rule, RuleId, Stop,
-    Substitution, Term, Terms,
-};
+use pihorn_clauses::{Clause, Int, Leg, PredicateId, Program, Route, Stop, Substitution, Term, Terms};
 use pihorn_smt::Smt;
 
-use super::Rejection;
-
-/// The most atoms in the body of a rule. Resolution can double them at each step.
-const MAX_BODY: usize = 1 << 12;
+use super::{Rejection, rules};
 
 pub fn check(smt: &Smt, program: &Program, route: &Route) -> Result<(), Rejection> {
     let terms = smt.terms();
-    let mut clauses: IdVec<RuleId, Clause> = IdVec::default();
-    for (id, &rule) in route.rules.entries() {
-        smt.check_budget()?;
-        let is_in_order = rule.parts().all(|part| part < id);
-        let clause = is_in_order.then(|| derive(terms, program, &clauses, rule)).flatten();
-        clauses.push(clause.ok_or(Rejection::Rule(id.index()))?);
-    }
+    let clauses = rules::derive(smt, program, &route.rules)?;
     let mut reached: Option<(PredicateId, Term)> = None;
-    for (position, leg) in route.legs.iter().enumerate() {
+    for (position, leg) in route.parts.iter().enumerate() {
         let clause = &clauses[leg.rule];
         if !follows(smt, clause, leg, reached)? {
             return Err(Rejection::Leg(position));
@@ -34,31 +22,9 @@ pub fn check(smt: &Smt, program: &Program, route: &Route) -> Result<(), Rejectio
     }
 }
 
-/// The clause that `rule` stands for, if its parts fit.
-fn derive(terms: &Terms, program: &Program, earlier: &IdVec<RuleId, Clause>, rule: Rule) -> Option<Clause> {
-    match rule {
-        Rule::Clause(id) => Some(program.clauses[id].clone()),
-        Rule::Resolved { outer, position, inner } => {
-            let (outer, inner) = (&earlier[outer], &earlier[inner]);
-            let fits = outer.body.get(position)?.predicate == inner.head.predicate
-                && outer.body.len() + inner.body.len() <= MAX_BODY;
-            fits.then(|| outer.resolved(terms, position, inner))
-        }
-        Rule::Either([a, b]) => {
-            let (a, b, predicate) = (&earlier[a], &earlier[b], |atom: &Atom| atom.predicate);
-            a.atoms().map(predicate).eq(b.atoms().map(predicate)).then(|| {
-                let mut either = a.map(|term| terms.fresh(terms.sort(term)));
-                let args: Vec<Term> = either.args().collect();
-                either.constraint = terms.or([a, b].map(|clause| clause.relation(terms, &args)));
-                either
-            })
-        }
-    }
-}
-
 /// What holds after `uses` of the leg's rule.
 fn after(terms: &Terms, leg: &Leg, uses: Term) -> Term {
-    Substitution::pairing(&[Route::counter(terms)], &[uses]).apply(terms, leg.reaches)
+    Substitution::pairing(&[Leg::counter(terms)], &[uses]).apply(terms, leg.reaches)
 }
 
 /// Whether the leg's first use follows from what was `reached`, and each other from the last.

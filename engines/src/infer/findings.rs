@@ -18,12 +18,12 @@ pub(super) struct Known {
 }
 
 impl Known {
-    pub fn message(&self, terms: &Terms, rounds: u32) -> Message {
+    pub fn message(&self, terms: &Terms, rounds: u32, proofs: Option<String>) -> Message {
         let formulas = Portable::export(
             terms,
             [self.initial, self.never_fails, self.never_exits, self.can_fail],
         );
-        Message::Regions { formulas, rounds }
+        Message::Regions { formulas, rounds, proofs }
     }
 
     pub fn undecided(&self, terms: &Terms) -> Term {
@@ -93,15 +93,11 @@ impl Findings {
     /// Takes in a message, and says whether the engines can stop.
     pub fn absorb(&mut self, terms: &Terms, message: &Message) -> ControlFlow<()> {
         match message {
-            Message::Regions { formulas, rounds } => {
+            Message::Regions { formulas, rounds, .. } => {
                 if let [initial, never_fails, never_exits, can_fail] = formulas.import(terms)[..] {
-                    let known = &mut self.known;
-                    known.initial = terms.and([known.initial, initial]);
-                    known.never_fails = terms.or([known.never_fails, never_fails]);
-                    known.never_exits = terms.or([known.never_exits, never_exits]);
-                    known.can_fail = terms.or([known.can_fail, can_fail]);
+                    self.known = Known { initial, never_fails, never_exits, can_fail };
                 }
-                self.rounds = self.rounds.max(*rounds);
+                self.rounds = *rounds;
                 ControlFlow::Continue(())
             }
             Message::Done => ControlFlow::Break(()),

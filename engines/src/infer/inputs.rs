@@ -11,7 +11,7 @@
 
 use std::time::Duration;
 
-use pihorn_clauses::{Atom, Clause, IdVec, PredicateId, Program, Sort, Stop, Term, Terms};
+use pihorn_clauses::{Atom, Clause, IdVec, Model, PredicateId, Program, Sort, Stop, Term, Terms};
 use pihorn_domains::analyse;
 use pihorn_smt::Smt;
 use pihorn_transforms::{Pass, Simplify};
@@ -33,7 +33,13 @@ pub struct Inputs<'a> {
 }
 
 impl<'a> Inputs<'a> {
+    /// The inputs of `problem`.
     pub fn new(smt: &Smt<'a>, problem: &'a Problem) -> Result<Inputs<'a>, Stop> {
+        Ok(Inputs::within(smt.terms(), problem, initial_states(smt, problem)?))
+    }
+
+    /// The inputs, where the formula `initial` holds of all initial states.
+    pub fn within(terms: &'a Terms, problem: &'a Problem, initial: Term) -> Inputs<'a> {
         let (program, uses) = (&problem.program, problem.program.uses());
         let mut depends = program.predicates.map(|_| false);
         let mut open = vec![problem.init];
@@ -42,7 +48,12 @@ impl<'a> Inputs<'a> {
                 open.extend(uses[predicate].iter().map(|&id| program.clauses[id].head.predicate));
             }
         }
-        Ok(Inputs { terms: smt.terms(), problem, initial: initial_states(smt, problem)?, depends })
+        Inputs { terms, problem, initial, depends }
+    }
+
+    /// The predicates of the problem, which keep their ids in every program made here.
+    pub fn predicates(&self) -> impl Iterator<Item = PredicateId> + use<> {
+        self.depends.ids()
     }
 
     fn sorts(&self) -> &[Sort] {
@@ -130,9 +141,35 @@ impl<'a> Inputs<'a> {
         program
     }
 
+    /// The program whose goal holds of each input from which alone `false` is derived. Certificates
+    /// refer to its clauses by number, so their order must stay as it is.
+    pub fn failing_alone(&self) -> Program {
+        let failure = self.problem.program.goal;
+        if self.are_used_once() { self.reversed(failure) } else { self.threaded(failure) }
+    }
+
+    /// For each predicate that depends on `init`, its twins in a reversed program: the one for the
+    /// way to the target, and the one for derivations with no `init` leaf.
+    pub fn reversed_twins(&self) -> impl Iterator<Item = [PredicateId; 3]> {
+        let mut program = self.problem.program.with_clauses([]);
+        let (before, alone) = (self.twins(&mut program, "", &[]), self.twins(&mut program, "", &[]));
+        self.depends.ids().filter(|&id| self.depends[id]).map(move |id| [id, before[id], alone[id]])
+    }
+
+    /// From a model of a reversed program, one of the clauses in which `init` holds only of inputs
+    /// that the goal's formula excludes. A fact there has no `init` leaf or no way to the target.
+    pub fn forwards(&self, reversed: &Model) -> Model {
+        let (terms, of) = (self.terms, &reversed.formulas);
+        let mut formulas: IdVec<PredicateId, Term> = self.depends.ids().map(|id| of[id]).collect();
+        for [id, before, alone] in self.reversed_twins() {
+            formulas[id] = terms.and([of[id], terms.or([of[alone], terms.not(of[before])])]);
+        }
+        Model { formulas }
+    }
+
     /// The program whose goal holds of each input from which alone `target` is derived. Every
     /// predicate that depends on `init` carries the input along.
-    pub fn threaded(&self, target: PredicateId) -> Program {
+    fn threaded(&self, target: PredicateId) -> Program {
         let mut program = self.problem.program.with_clauses([]);
         let twins = self.twins(&mut program, "from", self.sorts());
         let inputs = self.fresh_inputs();

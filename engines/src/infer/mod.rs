@@ -3,17 +3,25 @@
 //! Engines report regions of the inputs as they prove them. [`Findings`] collects those, and
 //! turns whatever has arrived into [`Preconditions`].
 
+mod closing;
+mod derivable;
+mod evidence;
 mod findings;
 mod inputs;
 mod iteration;
+mod proofs;
 mod region;
+mod saturation;
 mod side;
 mod specialised;
+mod totality;
 
 use pihorn_clauses::{Portable, PredicateId, Program};
 use serde::{Deserialize, Serialize};
 
 pub use findings::{Findings, Preconditions};
+pub use inputs::Inputs;
+pub use proofs::{Never, Proofs};
 pub use region::Region;
 pub use specialised::specialise;
 
@@ -56,13 +64,17 @@ pub struct Options {
 /// What an engine reports.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Message {
-    /// Proved regions, for [`Findings`].
+    /// All the regions that are proved so far, for [`Findings`].
     Regions {
         /// The formulas.
         formulas: Portable,
         /// The rounds that the engine has run.
         rounds: u32,
+        /// Their proofs, in the form that the caller asked for.
+        proofs: Option<String>,
     },
+    /// The checker refused a proof, for this reason. That is an internal error.
+    Rejected(String),
     /// No engine needs to go on.
     Done,
     /// A line about the search, for a user who asked for them.
@@ -78,11 +90,14 @@ pub enum Message {
     Invariants(String),
 }
 
+/// Puts proofs into a form that can leave the engine's process.
+pub type Present<'p> = &'p dyn Fn(&Proofs) -> String;
+
 /// The engines for `problem`.
-pub fn entrants<'p>(problem: &'p Problem, options: &'p Options) -> Vec<Entrant<'p, Message>> {
+pub fn entrants<'p>(problem: &'p Problem, options: &'p Options, present: Option<Present<'p>>) -> Vec<Entrant<'p, Message>> {
     vec![Entrant {
-        name: "transformations",
+        name: "inference",
         share: 1,
-        start: Box::new(move |smt| Box::new(iteration::Iteration::new(smt, problem, options))),
+        start: Box::new(move |smt| Box::new(iteration::Iteration::new(smt, problem, options, present))),
     }]
 }

@@ -8,9 +8,10 @@
 //! first leaves the open inputs for good, into `reached` if it is exact and into `unsure` if not.
 //! The trace is then infeasible for the inputs that remain, and only such traces are eliminated.
 
+use std::rc::Rc;
 use std::time::Duration;
 
-use pihorn_clauses::{Clause, Model, Program, Stop, Term, prolog};
+use pihorn_clauses::{Argument, Clause, IdVec, Model, Rule, RuleId, StepId, Program, Stop, Term, prolog};
 use pihorn_domains::{DomainKind, project};
 use pihorn_smt::Smt;
 use pihorn_transforms::{
@@ -18,6 +19,8 @@ use pihorn_transforms::{
     SplitByClause, SplitDisjunctions, Stage, Trace,
 };
 
+use super::derivable::plain_lemma;
+use super::evidence::Evidence;
 use super::{Message, Options, Region};
 use crate::portfolio::Link;
 
@@ -37,44 +40,32 @@ const OPTIONAL_EFFORT: Duration = Duration::from_millis(200);
 const ANALYSIS_EFFORT: Duration = Duration::from_millis(500);
 
 /// What a round works with.
-pub struct Round<'a> {
+pub struct Round<'a, 'l> {
     pub smt: &'a Smt<'a>,
     pub options: &'a Options,
     /// Counts from 1.
     pub number: u32,
-    pub link: &'a mut dyn Link<Message>,
+    pub link: &'l mut dyn Link<Message>,
 }
 
 pub struct Side {
     name: &'static str,
-    base: Stage,
+    pub evidence: Evidence,
+    /// It starts at the base of the evidence.
     current: Stage,
     /// The inputs that `current` still speaks for.
     scope: Term,
     /// A trace of `current` that is infeasible for the open inputs.
     spent: Option<Trace>,
-    /// Inputs that are no goal facts.
-    pub never: Term,
-    /// Inputs that are goal facts.
-    pub reached: Term,
     /// Inputs that a removed trace may reach.
     unsure: Term,
 }
 
 impl Side {
-    pub fn new(name: &'static str, program: Program, round: &mut Round) -> Result<Side, Stop> {
-        let base = Stage::new(program);
-        let [never, reached, unsure] = [Term::FALSE; 3];
-        let mut side = Side {
-            name,
-            current: base.clone(),
-            base,
-            scope: Term::TRUE,
-            spent: None,
-            never,
-            reached,
-            unsure,
-        };
+    pub fn new(name: &'static str, program: Rc<Program>, round: &mut Round) -> Result<Side, Stop> {
+        let current = Stage::new(program);
+        let evidence = Evidence::new(current.clone());
+        let mut side = Side { name, evidence, current, scope: Term::TRUE, spent: None, unsure: Term::FALSE };
         let growth = if round.options.unfold_goal { UNFOLDING_GROWTH } else { GROWTH };
         side.apply(round, "simplify", &Simplify { growth, disjunctive: false, for_routes: false })?;
         if side
@@ -86,20 +77,15 @@ impl Side {
         {
             side.apply(round, "split", &SplitDisjunctions { max_cases: GROWTH })?;
         }
-        side.base = side.current.clone();
+        side.evidence = Evidence::new(side.current);
+        side.current = side.evidence.start();
         Ok(side)
-    }
-
-    /// The inputs within `focus` that this side can still learn about.
-    pub fn open(&self, smt: &Smt, focus: Term) -> Term {
-        let terms = smt.terms();
-        terms.and([focus, terms.not(terms.or([self.never, self.reached, self.unsure]))])
     }
 
     /// Runs one round on the open inputs within `focus`.
     pub fn refine(&mut self, focus: Term, round: &mut Round) -> Result<(), Stop> {
         let (smt, terms) = (round.smt, round.smt.terms());
-        let open = self.open(smt, focus);
+        let open = terms.and([self.evidence.open(smt, focus), terms.not(self.unsure)]);
         let cases = match smt.attempt(OPTIONAL_EFFORT, || Region::convex(smt, open))? {
             Some(region) => region.cases(terms),
             None => vec![open],
@@ -108,9 +94,10 @@ impl Side {
             return Ok(());
         }
         self.restrict(&cases, round)?;
-        let invariants = self.specialise(round)?;
-        let necessary = self.necessary_condition(smt, &invariants)?;
-        self.never = terms.or([self.never, terms.and([self.scope, terms.not(necessary)])]);
+        let mut model = self.specialise(round)?;
+        let program = self.current.program();
+        model.formulas[program.goal] = necessary_condition(smt, program, &model)?;
+        self.evidence.bound(smt, &self.current, model)?;
         self.follow_traces(round)
     }
 
@@ -119,9 +106,9 @@ impl Side {
         let (smt, terms) = (round.smt, round.smt.terms());
         let open = terms.or(cases.iter().copied());
         let too_large =
-            self.current.program().clauses.len() > MAX_CLAUSES + self.base.program().clauses.len();
+            self.current.program().clauses.len() > MAX_CLAUSES + self.evidence.program().clauses.len();
         if too_large || smt.may_be_sat(terms.and([open, terms.not(self.scope)]))? {
-            (self.current, self.spent) = (self.base.clone(), None);
+            (self.current, self.spent) = (self.evidence.start(), None);
         }
         self.scope = open;
         if let Some(trace) = self.spent.take() {
@@ -173,22 +160,6 @@ impl Side {
         Ok(Model::uniform(self.current.program(), Term::TRUE))
     }
 
-    /// A formula that holds of every goal fact.
-    fn necessary_condition(&self, smt: &Smt, invariants: &Model) -> Result<Term, Stop> {
-        let (terms, program) = (smt.terms(), self.current.program());
-        let parameters = terms.parameters(&program.predicates[program.goal].sorts);
-        let mut cases = Vec::new();
-        for clause in program.clauses.iter().filter(|clause| clause.head.predicate == program.goal)
-        {
-            let premise = invariants.premise(terms, &clause.with_head(terms, &parameters));
-            cases.push(
-                exactly(smt, premise, &parameters)?
-                    .unwrap_or_else(|| project(terms, premise, &parameters)),
-            );
-        }
-        Ok(terms.or(cases))
-    }
-
     /// Settles the inputs of the smallest traces, and picks one to eliminate.
     fn follow_traces(&mut self, round: &mut Round) -> Result<(), Stop> {
         let (smt, terms, program) = (round.smt, round.smt.terms(), self.current.program());
@@ -199,13 +170,14 @@ impl Side {
                 break;
             }
             let formula = trace.formula(terms, program).whole(terms);
-            match exactly(smt, formula, &parameters)? {
-                Some(inputs) => self.reached = terms.or([self.reached, inputs]),
+            let inputs = match exactly(smt, formula, &parameters)? {
+                Some(inputs) => inputs,
                 None => {
-                    self.reached = terms.or([self.reached, sample(smt, formula, &parameters)?]);
                     self.unsure = terms.or([self.unsure, project(terms, formula, &parameters)]);
+                    sample(smt, formula, &parameters)?
                 }
-            }
+            };
+            self.evidence.reach(smt, &self.current, (inputs, argument(&trace, parameters.len(), inputs)))?;
             if self.spent.is_none() && trace.steps.len() > 1 {
                 self.spent = Some(trace);
             }
@@ -249,6 +221,36 @@ impl Side {
             prolog::write(terms, &program.with_clauses(program.predicates.entries().map(fact)));
         format!("% round {}, towards {}\n{facts}", round.number, self.name)
     }
+}
+
+    /// A formula that holds of every goal fact, if `invariants` hold of the other predicates.
+    pub fn necessary_condition(smt: &Smt, program: &Program, invariants: &Model) -> Result<Term, Stop> {
+        let terms = smt.terms();
+        let parameters = terms.parameters(&program.predicates[program.goal].sorts);
+        let mut cases = Vec::new();
+        for clause in program.clauses.iter().filter(|clause| clause.head.predicate == program.goal)
+        {
+            let premise = invariants.premise(terms, &clause.with_head(terms, &parameters));
+            cases.push(
+                exactly(smt, premise, &parameters)?
+                    .unwrap_or_else(|| project(terms, premise, &parameters)),
+            );
+        }
+        Ok(terms.or(cases))
+    }
+
+/// The argument that `trace` derives the goal facts in `region`.
+fn argument(trace: &Trace, arity: usize, region: Term) -> Argument {
+    let mut argument = Argument::default();
+    let mut placed: IdVec<StepId, RuleId> = IdVec::default();
+    for step in trace.steps.iter() {
+        let own = argument.rules.push(Rule::Clause(step.clause));
+        let resolve = |outer, (position, &premise)| argument.rules.push(Rule::Resolved { outer, position, inner: placed[premise] });
+        let whole = step.premises.iter().enumerate().rfold(own, resolve);
+        placed.push(whole);
+    }
+    argument.parts.extend(placed.last().map(|&root| plain_lemma(root, arity, region, Vec::new(), 0)));
+    argument
 }
 
 /// The exact projection of `formula`, if it is found quickly.

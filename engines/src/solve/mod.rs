@@ -6,6 +6,7 @@
 
 mod abstraction;
 pub(crate) mod bounded;
+mod brief;
 mod candidates;
 mod exchange;
 mod inductive;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::check::Checked;
 use crate::portfolio::Entrant;
+pub(crate) use brief::briefly;
 use exchange::Exchange;
 use methods::{METHODS, Method, Profile, View};
 use runner::Runner;

@@ -51,6 +51,7 @@ fn infer(
 
     let elapsed = began.elapsed();
     observer.finish(&inference.run);
+    inference.preconditions.warnings.iter().for_each(|warning| console::warn(warning));
     let invariants = arguments.model.then(|| observer.invariants.join("\n"));
     let summary = Summary::new(&inference.preconditions, clauses.warnings(), invariants, elapsed);
     if arguments.json {
@@ -135,6 +136,5 @@ impl Observer<'_> {
                 folder.display()
             ));
         }
-        run.warnings().iter().for_each(|warning| console::warn(warning));
     }
 }

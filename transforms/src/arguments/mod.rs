@@ -6,7 +6,7 @@ mod redundant;
 use std::rc::Rc;
 
 use pihorn_clauses::{
-    Atom, Clause, Derivation, IdVec, Model, PredicateId, Program, Route, Step, StepId, Stop, Term, Terms,
+    Atom, Clause, Derivation, IdVec, Model, PredicateId, Program, Argument, Route, Step, StepId, Stop, Term, Terms,
 };
 use pihorn_smt::Smt;
 use rustc_hash::FxHashMap;
@@ -156,11 +156,36 @@ impl Translator for Erasure {
         if self.flow == Flow::FromUsers && !self.is_idle() {
             return Err(NO_ROUTE);
         }
-        for at in 0..route.legs.len() {
-            let head = self.source.clauses[route.last_clause(route.legs[at].rule)].head.predicate;
-            route.legs[at].reaches = self.restore(smt.terms(), head, route.legs[at].reaches);
+        for at in 0..route.parts.len() {
+            let head = self.source.clauses[route.last_clause(route.parts[at].rule)].head.predicate;
+            route.parts[at].reaches = self.restore(smt.terms(), head, route.parts[at].reaches);
         }
         Ok(route)
+    }
+
+    /// An erased argument is an input if any value will do or the other inputs give it one.
+    fn argument(&self, smt: &Smt, mut argument: Argument) -> Result<Argument, Stop> {
+        let terms = smt.terms();
+        for at in 0..argument.parts.len() {
+            let head = self.source.clauses[argument.last_clause(argument.parts[at].rules[0])].head.predicate;
+            let (lemma, parameters) = (&mut argument.parts[at], terms.parameters(&self.source.predicates[head].sorts));
+            let mut modes = lemma.inputs.iter().copied();
+            let mode = |&kept: &bool| if kept { modes.next() == Some(true) } else { self.flow == Flow::FromUsers };
+            lemma.inputs = self.kept[head].iter().map(mode).collect();
+            let remaining = filter(&parameters, &self.kept[head]);
+            let [mut pre, mut post] = [lemma.pre, lemma.post].map(|formula| vec![terms.instantiate(formula, &remaining)]);
+            for equation in terms.conjuncts(self.invariants.formulas[head]) {
+                let positions = || terms.variables([equation]).into_iter().filter_map(|v| terms.parameter_position(v));
+                if positions().all(|position| !self.kept[head][position] || lemma.inputs[position]) {
+                    positions().for_each(|position| lemma.inputs[position] = true);
+                    pre.push(equation);
+                } else {
+                    post.push(equation);
+                }
+            }
+            (lemma.pre, lemma.post) = (terms.and(pre), terms.and(post));
+        }
+        Ok(argument)
     }
 }
 

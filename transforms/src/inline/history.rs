@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use pihorn_clauses::{
     Clause, ClauseId, Derivation, IdVec, Model, PredicateId, Program, Step, StepId, Stop, Term,
-    Terms, Route, Rule, RuleId,
+    Terms, Argument, Part, Proof, Route, Rule, RuleId,
 };
 use pihorn_smt::{Smt, reduce};
 
@@ -104,6 +104,10 @@ impl History {
         }
     }
 
+    fn spelt_out<P: Part>(&self, proof: Proof<P>) -> Proof<P> {
+        proof.over(self.entries.map(|entry| entry.origin), |clause| self.results[clause])
+    }
+
     fn interpret(&self, smt: &Smt, model: &Model, eliminated: &Eliminated) -> Result<Term, Stop> {
         let terms = smt.terms();
         let parameters = terms.parameters(&self.source.predicates[eliminated.predicate].sorts);
@@ -163,16 +167,11 @@ impl Translator for History {
         Ok(result)
     }
 
-    fn route(&self, _: &Smt, mut route: Route) -> Result<Route, Stop> {
-        let mut rules = self.entries.map(|entry| entry.origin);
-        let mut placed: IdVec<RuleId, RuleId> = IdVec::default();
-        for &rule in route.rules.iter() {
-            placed.push(match rule {
-                Rule::Clause(clause) => self.results[clause],
-                _ => rules.push(rule.map(|part| placed[part])),
-            });
-        }
-        route.legs.iter_mut().for_each(|leg| leg.rule = placed[leg.rule]);
-        Ok(Route { rules, ..route }.trimmed())
+    fn route(&self, _: &Smt, route: Route) -> Result<Route, Stop> {
+        Ok(self.spelt_out(route))
+    }
+
+    fn argument(&self, _: &Smt, argument: Argument) -> Result<Argument, Stop> {
+        Ok(self.spelt_out(argument))
     }
 }

@@ -26,10 +26,10 @@ pub struct Shift {
 
 impl Shift {
     /// A shift that `relation` allows. That is a conjunction over the parameters, for a fact of
-    /// `predicate`, and as many more, for the fact after the cycle.
-    pub fn within(smt: &Smt, predicate: PredicateId, sorts: &[Sort], relation: Term) -> Result<Option<Shift>, Stop> {
+    /// `predicate`, and as many more, for the fact after the cycle. Its first turn satisfies `anchor`.
+    pub fn within(smt: &Smt, predicate: PredicateId, sorts: &[Sort], relation: Term, anchor: Term) -> Result<Option<Shift>, Stop> {
         let terms = smt.terms();
-        let Some((stride, mut start)) = steady_stride(smt, sorts, relation)? else { return Ok(None) };
+        let Some((stride, mut start)) = steady_stride(smt, sorts, relation, anchor)? else { return Ok(None) };
         let parameters = terms.parameters(sorts);
         let mut shift = Shift { predicate, parameters, guard: Vec::new(), stride };
         let next = shift.moved(terms, &shift.parameters, terms.int(1));
@@ -70,14 +70,19 @@ impl Shift {
         Some(terms.and(self.guard.iter().map(later).collect::<Option<Vec<Term>>>()?))
     }
 
+    /// That the parameters can make this many `turns`, at least one.
+    pub fn allows(&self, terms: &Terms, turns: Term) -> Option<Term> {
+        let last = self.guard_after(terms, terms.sub(turns, terms.int(1)))?;
+        Some(terms.and([terms.ge(turns, terms.int(1)), self.guard(terms), last]))
+    }
+
     /// The clause for one or more turns.
     pub fn clause(&self, terms: &Terms) -> Option<Clause> {
-        let (turns, one) = (terms.fresh(Sort::Int), terms.int(1));
+        let turns = terms.fresh(Sort::Int);
         let args: Vec<Term> = self.parameters.iter().map(|&p| terms.fresh(terms.sort(p))).collect();
-        let guard = terms.and([self.guard(terms), self.guard_after(terms, terms.sub(turns, one))?]);
         Some(Clause {
             head: Atom { predicate: self.predicate, args: self.moved(terms, &args, turns) },
-            constraint: terms.and([terms.ge(turns, one), terms.instantiate(guard, &args)]),
+            constraint: terms.instantiate(self.allows(terms, turns)?, &args),
             body: vec![Atom { predicate: self.predicate, args }],
         })
     }
@@ -100,14 +105,14 @@ fn advanced(terms: &Terms, term: Term, by: &Rational, turns: Term) -> Term {
 
 /// A stride that `relation` can make three times in a row, with as many zeros as it easily allows
 /// but not all, and the parameters' values where that starts.
-fn steady_stride(smt: &Smt, sorts: &[Sort], relation: Term) -> Result<Option<(Vec<Rational>, Valuation)>, Stop> {
+fn steady_stride(smt: &Smt, sorts: &[Sort], relation: Term, anchor: Term) -> Result<Option<(Vec<Rational>, Valuation)>, Stop> {
     let terms = smt.terms();
     let first = terms.parameters(sorts);
     let stride: Vec<Option<Term>> = sorts.iter().map(|&s| s.is_number().then(|| terms.fresh(s))).collect();
     let (mut solver, mut fact) = (smt.solver(), first.clone());
-    for _ in 0..3 {
+    for turn in [terms.and([relation, anchor]), relation, relation] {
         let next: Vec<Term> = fact.iter().zip(&stride).map(|(&x, by)| by.map_or(x, |by| terms.add(x, by))).collect();
-        solver.assert(terms.instantiate(relation, &[&fact[..], &next].concat()));
+        solver.assert(terms.instantiate(turn, &[&fact[..], &next].concat()));
         fact = next;
     }
     let unknowns: Vec<Term> = stride.iter().flatten().copied().collect();

@@ -101,7 +101,7 @@ impl<'s> Explorer<'s> {
                 continue;
             }
             let sorts = &self.program.predicates[predicate(last)].sorts;
-            let find = || Shift::within(self.smt, predicate(last), sorts, relation);
+            let find = || Shift::within(self.smt, predicate(last), sorts, relation, Term::TRUE);
             let shift = self.smt.attempt(STRIDE_EFFORT, find)?.flatten();
             if let Some(shift) = shift.filter(|new| self.leaps.iter().all(|old| old.shift != *new))
                 && let Some(clause) = shift.clause(terms)
@@ -150,7 +150,7 @@ impl<'s> Explorer<'s> {
             let steps = moves.iter().zip(facts).enumerate().map(step).collect();
             return Some(Witness::Derivation(Derivation { steps }));
         }
-        let mut route = Route { rules: self.program.clauses.ids().map(Rule::Clause).collect(), legs: Vec::new() };
+        let mut route = Route { rules: self.program.clauses.ids().map(Rule::Clause).collect(), parts: Vec::new() };
         let rule_of = |clause: usize| pihorn_clauses::RuleId::new(clause);
         for (at, step) in moves.iter().enumerate() {
             let (rule, times, fact) = match step.clause.checked_sub(own).map(|leap| &self.leaps[leap]) {
@@ -161,12 +161,12 @@ impl<'s> Explorer<'s> {
                     let from = &facts[at - 1];
                     match shift.turns(terms, from, &facts[at])? {
                         times if times == Int::ONE => (rule, times, facts[at].clone()),
-                        times => (rule, times, shift.moved(terms, from, Route::counter(terms))),
+                        times => (rule, times, shift.moved(terms, from, Leg::counter(terms))),
                     }
                 }
             };
             let sorts: Vec<_> = fact.iter().map(|&value| terms.sort(value)).collect();
-            route.legs.push(Leg { rule, times, reaches: terms.all_equal(&terms.parameters(&sorts), &fact) });
+            route.parts.push(Leg { rule, times, reaches: terms.all_equal(&terms.parameters(&sorts), &fact) });
         }
         Some(Witness::Route(route.trimmed()))
     }

@@ -11,7 +11,8 @@ use pihorn_clauses::{Program, Stop, Term, Witness};
 use pihorn_smt::Smt;
 
 use super::{Exchange, Search};
-pub use explorer::Explorer;
+pub use acceleration::Shift;
+use explorer::Explorer;
 pub use induction::Induction;
 
 /// The search for a counterexample, by ever longer paths.

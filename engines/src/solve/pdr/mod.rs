@@ -16,7 +16,7 @@ mod summaries;
 use std::rc::Rc;
 use std::time::Duration;
 
-use pihorn_clauses::{Witness, ClauseId, IdVec, PredicateId, Program, Stop, Term, Valuation};
+use pihorn_clauses::{Witness, Model, ClauseId, IdVec, PredicateId, Program, Stop, Term, Valuation};
 use pihorn_smt::Smt;
 use rustc_hash::FxHashMap;
 
@@ -83,9 +83,12 @@ enum Finding {
 impl Search for Pdr<'_> {
     fn run(&mut self, exchange: &mut Exchange) -> Result<Witness, Stop> {
         let goal = self.program.goal;
+        self.assume(exchange.invariants());
         loop {
             self.smt.check_budget()?;
-            self.listen(exchange)?;
+            if exchange.poll()? {
+                self.assume(exchange.invariants());
+            }
             if let Some(&reached) = self.summaries.of[goal].reached.first() {
                 return Ok(Witness::Derivation(self.derivation(reached)?));
             }
@@ -139,18 +142,10 @@ impl<'s> Pdr<'s> {
         }
     }
 
-    fn listen(&mut self, exchange: &mut Exchange) -> Result<(), Stop> {
-        if exchange.poll()? {
-            let invariants = exchange.invariants().formulas.iter();
-            for (summary, &formula) in self.summaries.of.iter_mut().zip(invariants) {
-                self.smt
-                    .terms()
-                    .conjuncts(formula)
-                    .into_iter()
-                    .for_each(|part| summary.assume(part));
-            }
+    fn assume(&mut self, invariants: &Model) {
+        for (summary, &formula) in self.summaries.of.iter_mut().zip(invariants.formulas.iter()) {
+            self.smt.terms().conjuncts(formula).into_iter().for_each(|part| summary.assume(part));
         }
-        Ok(())
     }
 
     /// Why `clause` derives nothing at `level` under `assumptions`, or `None` if it may.

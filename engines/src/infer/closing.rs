@@ -1,0 +1,146 @@
+//! The methods that close the gap between the inputs that reach a target and those that cannot.
+//!
+//! Each gets an amount of effort, hands what it finds to the evidence, and starts afresh next time.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::time::Duration;
+
+use pihorn_clauses::{Model, Program, Stop, Term, Witness};
+use pihorn_domains::{DomainKind, Options};
+use pihorn_smt::Smt;
+use pihorn_transforms::{
+    Inline, Normalise, PruneClauses, Remainder, Restrict, Specialise, Stage, Translator, analyse, conditions_on,
+};
+
+use super::derivable::Derivable;
+use super::evidence::Evidence;
+use super::saturation::Saturation;
+use super::side::necessary_condition;
+use super::{Region, totality};
+use crate::solve;
+
+/// The clauses that inlining one predicate may add before a totality argument.
+const GROWTH: usize = 4;
+/// The most times that the solver's question is split.
+const MAX_SPLITS: usize = 6;
+
+/// The base, narrowed to the goal facts that are still open within `focus`.
+fn restricted(smt: &Smt, evidence: &Evidence, focus: Term, effort: Duration) -> Result<Stage, Stop> {
+    let mut stage = evidence.start();
+    stage.apply(smt, &Restrict { cases: &cases(smt, evidence.open(smt, focus), effort)? })?;
+    Ok(stage)
+}
+
+fn cases(smt: &Smt, region: Term, effort: Duration) -> Result<Vec<Term>, Stop> {
+    let convex = smt.attempt(effort, || Region::convex(smt, region))?;
+    Ok(convex.map_or(vec![region], |region| region.cases(smt.terms())))
+}
+
+/// Derives facts for up to `passes` passes. If they are not all by then, an analysis bounds the rest.
+/// A `directed` run derives only the facts that the open inputs may need.
+pub fn saturate(smt: &Smt, evidence: &mut Evidence, focus: Term, (passes, directed): (usize, bool), effort: Duration) -> Result<(), Stop> {
+    let terms = smt.terms();
+    let mut stage = restricted(smt, evidence, focus, effort)?;
+    if directed {
+        let analysis = Options { domain: DomainKind::Product, ..Options::default() };
+        smt.attempt(effort, || stage.apply(smt, &Specialise { analysis }))?;
+    }
+    let program = Rc::clone(stage.program());
+    let mut saturation = Saturation::new(smt, &program);
+    let run = || {
+        for _ in 0..passes {
+            if !saturation.pass()? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    };
+    let is_complete = smt.attempt(effort, run)? == Some(true);
+    evidence.reach(smt, &stage, saturation.known.conclusion(terms))?;
+    let table = saturation.known.table(terms);
+    if is_complete {
+        return evidence.bound(smt, &stage, table);
+    } else if !smt.may_be_sat(evidence.open(smt, focus))? {
+        return Ok(());
+    }
+    let bound_the_rest = || {
+        stage.apply(smt, &Remainder { table: &table })?;
+        let mut model = analyse(smt, stage.program(), &Options::default())?;
+        model.formulas[stage.program().goal] = necessary_condition(smt, stage.program(), &model)?;
+        evidence.bound(smt, &stage, model)
+    };
+    smt.attempt(effort, bound_the_rest).map(drop)
+}
+
+/// Looks for a totality argument. `given` are the clauses that the evidence is about.
+pub fn prove_total(smt: &Smt, evidence: &mut Evidence, given: &Rc<Program>, bounds: &Model, likely: &Model) -> Result<(), Stop> {
+    // These passes keep the predicates and their arguments, which the models are about.
+    let mut stage = Stage::new(Rc::clone(given));
+    stage.apply(smt, &PruneClauses)?;
+    stage.apply(smt, &Normalise)?;
+    stage.apply(smt, &Inline { growth: GROWTH, ..Inline::default() })?;
+    stage.apply(smt, &PruneClauses)?;
+    let (region, argument) = totality::prove(smt, stage.program(), bounds, likely)?;
+    if evidence.is_news(smt, region)? {
+        evidence.add(smt, region, stage.argument(smt, argument)?);
+    }
+    Ok(())
+}
+
+/// Asks the solver about each open case: a model settles it, a derivation is generalised and
+/// removed, and with neither the case is split. Each question gets `effort`.
+pub fn ask_solver(smt: &Smt, evidence: &mut Evidence, focus: Term, effort: Duration) -> Result<(), Stop> {
+    let terms = smt.terms();
+    let mut open = VecDeque::from(cases(smt, evidence.open(smt, focus), effort)?);
+    let mut splits = 0;
+    while let Some(case) = open.pop_front() {
+        let rest = evidence.open(smt, case);
+        if !smt.may_be_sat(rest)? {
+            continue;
+        }
+        let mut stage = evidence.start();
+        stage.apply(smt, &Restrict { cases: &[rest] })?;
+        match solve::briefly(smt, stage.program(), &evidence.model, effort)? {
+            Some(Witness::Model(model)) => evidence.bound(smt, &stage, model)?,
+            Some(Witness::Derivation(derivation)) => {
+                let mut known = Derivable::new(evidence.program());
+                known.generalise(smt, &stage.derivation(smt, derivation)?)?;
+                let found = known.conclusion(terms);
+                evidence.reach(smt, &evidence.start(), found)?;
+                open.push_back(case);
+            }
+            _ if splits == MAX_SPLITS => {}
+            _ => {
+                splits += 1;
+                let test = dividing_test(smt, evidence.program(), rest)?;
+                open.extend(test.into_iter().flat_map(|test| [test, terms.not(test)]).map(|side| terms.and([case, side])));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A condition that `region` has inputs on both sides of: one that the program tests on its first
+/// calls, or else the sign of an input.
+fn dividing_test(smt: &Smt, program: &Program, region: Term) -> Result<Option<Term>, Stop> {
+    let terms = smt.terms();
+    let (definitions, mut tests) = (program.definitions(), Vec::new());
+    for caller in definitions[program.goal].iter().map(|&id| &program.clauses[id]) {
+        for (position, atom) in caller.body.iter().enumerate() {
+            for &id in &definitions[atom.predicate] {
+                let unfolded = pihorn_transforms::normalise(terms, &caller.resolved(terms, position, &program.clauses[id]));
+                tests.extend(conditions_on(terms, &unfolded, &unfolded.head));
+            }
+        }
+    }
+    let numbers = terms.variables([region]).into_iter().filter(|&input| terms.sort(input).is_number());
+    tests.extend(numbers.map(|input| terms.lt(input, terms.number(pihorn_clauses::Int::ZERO, terms.sort(input)))));
+    let mut solver = smt.solver_with(region);
+    for test in tests {
+        if solver.is_sat(&[test])? && solver.is_sat(&[terms.not(test)])? {
+            return Ok(Some(test));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,88 @@
+//! What is known of one goal's facts, and why.
+//!
+//! Every method hands in a model or an argument, never a bare region. So each region that is ever
+//! reported has its proof at hand.
+
+use pihorn_clauses::{Argument, Model, Program, Stop, Term};
+use pihorn_smt::Smt;
+use pihorn_transforms::{Stage, Translator};
+
+pub struct Evidence {
+    /// The clauses that the methods start from, and the way back to those that were given.
+    base: Stage,
+    /// A model of the base: all that were handed in, together.
+    pub model: Model,
+    /// That model and its translation, as of when that was last asked for.
+    translated: Option<(Model, Model)>,
+    /// Inputs that are goal facts.
+    pub reached: Term,
+    /// The parts of those that are not yet checked, each with its argument about the given clauses.
+    pub arguments: Vec<(Term, Argument)>,
+}
+
+impl Evidence {
+    pub fn new(base: Stage) -> Evidence {
+        let model = Model::uniform(base.program(), Term::TRUE);
+        Evidence { base, model, translated: None, reached: Term::FALSE, arguments: Vec::new() }
+    }
+
+    /// The base with no pass on top.
+    pub fn start(&self) -> Stage {
+        Stage::new(std::rc::Rc::clone(self.base.program()))
+    }
+
+    pub fn program(&self) -> &Program {
+        self.base.program()
+    }
+
+    /// Inputs that are no goal facts.
+    pub fn never(&self, smt: &Smt) -> Term {
+        smt.terms().not(self.model.formulas[self.program().goal])
+    }
+
+    /// The inputs within `focus` of which neither is known.
+    pub fn open(&self, smt: &Smt, focus: Term) -> Term {
+        let terms = smt.terms();
+        terms.and([focus, terms.not(self.never(smt)), terms.not(self.reached)])
+    }
+
+    /// Takes in a model of `stage`, which starts at the base, if it excludes more inputs.
+    pub fn bound(&mut self, smt: &Smt, stage: &Stage, model: Model) -> Result<(), Stop> {
+        let (terms, goal) = (smt.terms(), self.program().goal);
+        let model = match stage.model(smt, model) {
+            Err(Stop::GaveUp(_)) => return Ok(()),
+            model => model?,
+        };
+        if smt.may_be_sat(terms.and([self.model.formulas[goal], terms.not(model.formulas[goal])]))? {
+            self.model = self.model.meet(terms, &model);
+        }
+        Ok(())
+    }
+
+    /// Takes in goal facts of `stage`, which starts at the base, with their argument.
+    pub fn reach(&mut self, smt: &Smt, stage: &Stage, (region, argument): (Term, Argument)) -> Result<(), Stop> {
+        if self.is_news(smt, region)? {
+            self.add(smt, region, self.base.argument(smt, stage.argument(smt, argument)?)?);
+        }
+        Ok(())
+    }
+
+    pub fn is_news(&self, smt: &Smt, region: Term) -> Result<bool, Stop> {
+        smt.may_be_sat(smt.terms().and([region, smt.terms().not(self.reached)]))
+    }
+
+    /// Takes in goal facts with an argument about the given clauses.
+    pub fn add(&mut self, smt: &Smt, region: Term, argument: Argument) {
+        self.reached = smt.terms().or([self.reached, region]);
+        self.arguments.push((region, argument));
+    }
+
+    /// The model, as one of the given clauses.
+    pub fn given_model(&mut self, smt: &Smt) -> Result<&Model, Stop> {
+        let pair = match self.translated.take().filter(|(model, _)| *model == self.model) {
+            Some(pair) => pair,
+            None => (self.model.clone(), self.base.model(smt, self.model.clone())?),
+        };
+        Ok(&self.translated.insert(pair).1)
+    }
+}

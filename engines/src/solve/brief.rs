@@ -1,0 +1,56 @@
+//! A short run of the main searches, for an engine that has many questions.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use pihorn_clauses::{Atom, Clause, Model, Portable, Program, Stop, Term, Witness};
+use pihorn_smt::Smt;
+
+use super::abstraction::Abstraction;
+use super::exchange::{Exchange, Known, Post};
+use super::pdr::{Pdr, Style};
+use super::Search;
+
+struct Nobody;
+
+impl Post for Nobody {
+    fn send(&mut self, _: Portable) {}
+
+    fn receive(&mut self) -> Option<Portable> {
+        None
+    }
+}
+
+/// A model in which the goal has no fact, or a derivation of one, if `effort` is enough to find it.
+/// The goal may have arguments. `invariants` is a model to start from.
+pub fn briefly(smt: &Smt, source: &Program, invariants: &Model, effort: Duration) -> Result<Option<Witness>, Stop> {
+    let terms = smt.terms();
+    let (mut program, mut invariants) = (source.clone(), invariants.clone());
+    program.goal = program.declare("query", Vec::new());
+    invariants.formulas.push(Term::TRUE);
+    let args = source.predicates[source.goal].sorts.iter().map(|&sort| terms.fresh(sort)).collect();
+    let (head, body) = (Atom { predicate: program.goal, args: Vec::new() }, vec![Atom { predicate: source.goal, args }]);
+    program.clauses.push(Clause { head, constraint: Term::TRUE, body });
+
+    let program = Rc::new(program);
+    let (mut known, mut post) = (Known::new(Rc::clone(&program)), Nobody);
+    let mut exchange = Exchange::new(smt, &mut known, &mut post);
+    exchange.publish(&invariants);
+    let searches: [&mut dyn Search; 2] =
+        [&mut Pdr::new(smt, Rc::clone(&program), Style::default()), &mut Abstraction::new(smt, program)];
+    for search in searches {
+        match smt.attempt(effort / 2, || search.run(&mut exchange))? {
+            Some(Witness::Model(mut model)) => {
+                model.formulas.truncate(source.predicates.len());
+                model.formulas[source.goal] = Term::FALSE;
+                return Ok(Some(Witness::Model(model)));
+            }
+            Some(Witness::Derivation(mut derivation)) => {
+                derivation.steps.truncate(derivation.steps.len() - 1);
+                return Ok(Some(Witness::Derivation(derivation)));
+            }
+            _ => {}
+        }
+    }
+    Ok(None)
+}
