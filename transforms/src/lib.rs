@@ -30,7 +30,7 @@ pub use assume::Assume;
 pub use cells::Cells;
 pub use named::{NamedPass, PASSES};
 pub use phases::{SplitPhases, conditions_on};
-pub use arguments::{RemoveCopies, RemoveUnconstrained, RemoveUnused};
+pub use arguments::{RemoveCopies, RemoveUnconstrained, RemoveUnused, used_arguments};
 pub use inline::Inline;
 pub use normalise::{Normalise, normalise};
 pub use partial_evaluation::PartialEvaluation;

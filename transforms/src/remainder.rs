@@ -14,7 +14,7 @@ use crate::{Pass, Rewritten, Translator, normalise};
 /// A clause gets a copy for each set of its atoms that it may take from the table.
 const MAX_ATOMS: usize = 6;
 
-/// Leaves each predicate with the facts outside a table. Only models come back.
+/// Leaves each predicate with the facts outside a table, and perhaps some within. Only models come back.
 pub struct Remainder<'a> {
     /// The table. Any formulas will do, but only true facts keep the goal precise.
     pub table: &'a Model,
@@ -31,7 +31,9 @@ impl Pass for Remainder<'_> {
             }
             for looked_up in listed.powerset() {
                 let known = looked_up.iter().map(|&at| table.of(terms, &clause.body[at]));
-                let constraint = terms.and(known.chain([clause.constraint, terms.not(table.of(terms, &clause.head))]));
+                // What follows from a fact outside the table is rarely in it, and asking splits cases.
+                let is_listed = if looked_up.len() == clause.body.len() { table.of(terms, &clause.head) } else { Term::FALSE };
+                let constraint = terms.and(known.chain([clause.constraint, terms.not(is_listed)]));
                 let others = clause.body.iter().enumerate().filter(|(at, _)| !looked_up.contains(at));
                 let body = others.map(|(_, atom)| atom.clone()).collect();
                 if smt.may_be_sat(constraint)? {

@@ -22,15 +22,9 @@ use crate::solve;
 
 /// The clauses that inlining one predicate may add before a totality argument.
 const GROWTH: usize = 4;
+const TIDYING_EFFORT: Duration = Duration::from_millis(20);
 /// The most times that the solver's question is split.
 const MAX_SPLITS: usize = 6;
-
-/// The base, narrowed to the goal facts that are still open within `focus`.
-fn restricted(smt: &Smt, evidence: &Evidence, focus: Term, effort: Duration) -> Result<Stage, Stop> {
-    let mut stage = evidence.start();
-    stage.apply(smt, &Restrict { cases: &cases(smt, evidence.open(smt, focus), effort)? })?;
-    Ok(stage)
-}
 
 fn cases(smt: &Smt, region: Term, effort: Duration) -> Result<Vec<Term>, Stop> {
     let convex = smt.attempt(effort, || Region::convex(smt, region))?;
@@ -41,8 +35,9 @@ fn cases(smt: &Smt, region: Term, effort: Duration) -> Result<Vec<Term>, Stop> {
 /// A `directed` run derives only the facts that the open inputs may need.
 pub fn saturate(smt: &Smt, evidence: &mut Evidence, focus: Term, (passes, directed): (usize, bool), effort: Duration) -> Result<(), Stop> {
     let terms = smt.terms();
-    let mut stage = restricted(smt, evidence, focus, effort)?;
+    let mut stage = evidence.start();
     if directed {
+        stage.apply(smt, &Restrict { cases: &cases(smt, evidence.open(smt, focus), effort)? })?;
         let analysis = Options { domain: DomainKind::Product, ..Options::default() };
         smt.attempt(effort, || stage.apply(smt, &Specialise { analysis }))?;
     }
@@ -64,24 +59,35 @@ pub fn saturate(smt: &Smt, evidence: &mut Evidence, focus: Term, (passes, direct
     } else if !smt.may_be_sat(evidence.open(smt, focus))? {
         return Ok(());
     }
-    let bound_the_rest = || {
-        stage.apply(smt, &Remainder { table: &table })?;
-        let mut model = analyse(smt, stage.program(), &Options::default())?;
-        model.formulas[stage.program().goal] = necessary_condition(smt, stage.program(), &model)?;
-        evidence.bound(smt, &stage, model)
-    };
-    smt.attempt(effort, bound_the_rest).map(drop)
+    if smt.attempt(effort, || stage.apply(smt, &Remainder { table: &table }))?.is_none() {
+        return Ok(());
+    }
+    for domain in [DomainKind::Intervals, DomainKind::Polyhedra] {
+        if smt.may_be_sat(evidence.open(smt, focus))? {
+            smt.attempt(effort, || {
+                let mut model = analyse(smt, stage.program(), &Options { domain, ..Options::default() })?;
+                model.formulas[stage.program().goal] = necessary_condition(smt, stage.program(), &model)?;
+                evidence.bound(smt, &stage, model)
+            })?;
+        }
+    }
+    Ok(())
 }
 
-/// Looks for a totality argument. `given` are the clauses that the evidence is about.
-pub fn prove_total(smt: &Smt, evidence: &mut Evidence, given: &Rc<Program>, bounds: &Model, likely: &Model) -> Result<(), Stop> {
+/// Looks for a totality argument for the inputs in `focus`. `given` are the clauses that the
+/// evidence is about, `bounds` is a model of them, and `likely` a guess at sets of their facts.
+pub fn prove_total(smt: &Smt, evidence: &mut Evidence, given: &Rc<Program>, focus: Term, [bounds, likely]: [&Model; 2]) -> Result<(), Stop> {
     // These passes keep the predicates and their arguments, which the models are about.
     let mut stage = Stage::new(Rc::clone(given));
     stage.apply(smt, &PruneClauses)?;
     stage.apply(smt, &Normalise)?;
     stage.apply(smt, &Inline { growth: GROWTH, ..Inline::default() })?;
     stage.apply(smt, &PruneClauses)?;
-    let (region, argument) = totality::prove(smt, stage.program(), bounds, likely)?;
+    let mut narrowed = Stage::new(Rc::clone(stage.program()));
+    narrowed.apply(smt, &Restrict { cases: &cases(smt, focus, TIDYING_EFFORT)? })?;
+    let (_, needed) = Specialise::default().with_invariants(smt, narrowed.program())?;
+    let guesses = [bounds, likely].map(|guess| guess.meet(smt.terms(), &needed));
+    let (region, argument) = totality::prove(smt, stage.program(), bounds, &guesses)?;
     if evidence.is_news(smt, region)? {
         evidence.add(smt, region, stage.argument(smt, argument)?);
     }

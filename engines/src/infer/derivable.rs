@@ -60,14 +60,22 @@ impl<'p> Derivable<'p> {
     /// derives it from `premises`.
     pub fn add(
         &mut self,
-        terms: &Terms,
+        smt: &Smt,
         (predicate, rule): (PredicateId, RuleId),
         formula: Term,
         premises: &[CubeId],
         valuation: &mut Valuation,
     ) -> Result<CubeId, Stop> {
+        let terms = smt.terms();
         let is_parameter = |variable: Term| terms.parameter_position(variable).is_some();
-        let formula = terms.and(project(terms, formula, &is_parameter, valuation)?);
+        let mut literals = project(terms, formula, &is_parameter, valuation)?;
+        if literals.len() > terms.variables(literals.iter().copied()).len() + 1 {
+            // Bounds that others imply would pile up from cube to cube.
+            literals.sort_by_cached_key(|&literal| std::cmp::Reverse(terms.size(literal)));
+            let mut outside = smt.solver_with(terms.not(terms.and(literals.iter().copied())));
+            literals = outside.minimal_core(&literals)?.unwrap_or(literals);
+        }
+        let formula = terms.and(literals);
         let id = self.cubes.push(Cube { predicate, formula });
         let (arity, uses) = (self.program.predicates[predicate].sorts.len(), premises.iter().map(|id| id.index()));
         self.argument.parts.push(plain_lemma(rule, arity, formula, uses.collect(), id.index()));
@@ -86,7 +94,7 @@ impl<'p> Derivable<'p> {
             let formula = self.step(terms, &self.program.clauses[step.clause].with_head(terms, &parameters), &premises);
             let at_fact = terms.and([formula, terms.all_equal(&parameters, &step.fact)]);
             let mut valuation = smt.solve(at_fact)?.ok_or(Stop::GaveUp("a derivation does not fit its clauses"))?;
-            placed.push(self.add(terms, (head, rule_of(step.clause)), formula, &premises, &mut valuation)?);
+            placed.push(self.add(smt, (head, rule_of(step.clause)), formula, &premises, &mut valuation)?);
         }
         Ok(())
     }

@@ -10,7 +10,9 @@ use pihorn_transforms::{Stage, Translator};
 pub struct Evidence {
     /// The clauses that the methods start from, and the way back to those that were given.
     base: Stage,
-    /// A model of the base: all that were handed in, together.
+    /// The models of the base that were handed in, but for those that the others make needless.
+    models: Vec<Model>,
+    /// Those together.
     pub model: Model,
     /// That model and its translation, as of when that was last asked for.
     translated: Option<(Model, Model)>,
@@ -23,7 +25,7 @@ pub struct Evidence {
 impl Evidence {
     pub fn new(base: Stage) -> Evidence {
         let model = Model::uniform(base.program(), Term::TRUE);
-        Evidence { base, model, translated: None, reached: Term::FALSE, arguments: Vec::new() }
+        Evidence { base, models: Vec::new(), model, translated: None, reached: Term::FALSE, arguments: Vec::new() }
     }
 
     /// The base with no pass on top.
@@ -53,9 +55,20 @@ impl Evidence {
             Err(Stop::GaveUp(_)) => return Ok(()),
             model => model?,
         };
-        if smt.may_be_sat(terms.and([self.model.formulas[goal], terms.not(model.formulas[goal])]))? {
-            self.model = self.model.meet(terms, &model);
+        let adds_to = |others: Term, own: &Model| smt.may_be_sat(terms.and([others, terms.not(own.formulas[goal])]));
+        if !adds_to(self.model.formulas[goal], &model)? {
+            return Ok(());
         }
+        // A model that is dropped need not be carried back and checked.
+        let mut models = [&self.models[..], &[model]].concat();
+        for at in (0..self.models.len()).rev() {
+            let own = models.remove(at);
+            if adds_to(terms.and(models.iter().map(|other| other.formulas[goal])), &own)? {
+                models.insert(at, own);
+            }
+        }
+        self.model = models.iter().fold(Model::uniform(self.program(), Term::TRUE), |all, own| all.meet(terms, own));
+        self.models = models;
         Ok(())
     }
 

@@ -21,6 +21,7 @@ const FIRST_ROUNDS: u32 = 2;
 const MAX_ROUNDS: u32 = 12;
 /// The effort for one method in the first cycle, and its growth from each cycle to the next.
 const FIRST_EFFORT: Duration = Duration::from_millis(15);
+const FIRST_PASSES: u32 = 5;
 const GROWTH: u32 = 3;
 /// The cycles after which inference gives up, unless it is asked for an exact result.
 const MAX_CYCLES: u32 = 5;
@@ -110,13 +111,14 @@ impl Engine<Message> for Iteration<'_> {
             let Some((method, cycle)) = state.next(status, options).filter(|_| until.is_none_or(|until| now < until)) else {
                 break;
             };
-            if now >= next_report {
-                state.report(problem, present, round)?;
+            let effort = FIRST_EFFORT.saturating_mul(GROWTH.saturating_pow(cycle));
+            if now.saturating_add(effort) >= next_report {
+                smt.attempt(effort * GROWTH, || state.report(problem, present, round))?;
                 next_report = processor_time() + REPORT_INTERVAL.max((processor_time() - now) * GROWTH);
             }
             let began = processor_time();
             let limit = until.map_or(Duration::MAX, |until| until.saturating_sub(began));
-            smt.attempt(limit, || state.step(method, cycle, status, round))?;
+            smt.attempt(limit, || state.step(method, (cycle, effort), status, round))?;
             round.link.send(Message::Progress(format!("{method:?} took {:.1?}", processor_time() - began)));
         }
         state.report(problem, present, round)?;
@@ -190,15 +192,15 @@ impl<'a> State<'a> {
         }
     }
 
-    fn step(&mut self, method: Method, cycle: u32, status: Status, round: &mut Round) -> Result<(), Stop> {
+    fn step(&mut self, method: Method, (cycle, effort): (u32, Duration), status: Status, round: &mut Round) -> Result<(), Stop> {
         let (smt, terms, known) = (round.smt, round.smt.terms(), self.known(round.smt));
-        let effort = FIRST_EFFORT.saturating_mul(GROWTH.saturating_pow(cycle));
         let may_fail = terms.and([known.initial, terms.not(known.never_fails)]);
         let (Method::Saturation(target) | Method::DirectedSaturation(target) | Method::Solver(target)) = method else {
+            let focus = if status.may_become_optimal && !status.exact { known.undecided(terms) } else { known.initial };
             return match method {
-                Method::Totality => smt.attempt(effort * GROWTH, || self.prove_total(smt)).map(drop),
-                _ if status.may_become_optimal && !status.exact => self.transform(known.undecided(terms), round),
-                _ => self.transform(known.initial, round),
+                Method::Totality => smt.attempt(effort * GROWTH, || self.prove_total(smt, may_fail)).map(drop),
+                _ if self.rounds == 0 || round.options.max_rounds.is_some() => self.transform(focus, round),
+                _ => smt.attempt(effort * GROWTH, || self.transform(focus, round)).map(drop),
             };
         };
         let sides = match target {
@@ -206,7 +208,7 @@ impl<'a> State<'a> {
             Target::Exit => [self.exiting.as_mut(), None],
         };
         for Side { evidence, .. } in sides.into_iter().flatten() {
-            let passes = 8_usize.saturating_mul(2_usize.saturating_pow(cycle));
+            let passes = FIRST_PASSES.saturating_mul(GROWTH.saturating_pow(cycle)) as usize;
             let focus = if target == Target::Failure { may_fail } else { known.initial };
             match method {
                 Method::Solver(_) => drop(smt.attempt(effort * GROWTH, || closing::ask_solver(smt, evidence, focus, effort))?),
@@ -230,7 +232,7 @@ impl<'a> State<'a> {
 
     /// A state that may fail and cannot exit is likely to fail, and what is known of a function on
     /// the way to an exit also holds on the way to a failure.
-    fn prove_total(&mut self, smt: &Smt) -> Result<(), Stop> {
+    fn prove_total(&mut self, smt: &Smt, may_fail: Term) -> Result<(), Stop> {
         let terms = smt.terms();
         let exiting = self.exiting.as_mut().filter(|_| self.failing_alone.is_none());
         let evidence = &mut self.failing_alone.as_mut().unwrap_or(&mut self.failing).evidence;
@@ -246,7 +248,7 @@ impl<'a> State<'a> {
                 likely.formulas[before] = terms.and([bounds.formulas[before], terms.not(may_exit[before])]);
             }
         }
-        closing::prove_total(smt, evidence, &self.argued, &bounds, &likely)
+        closing::prove_total(smt, evidence, &self.argued, may_fail, [&bounds, &likely])
     }
 
     /// Has the checker look at all that is new, and sends what it has accepted.

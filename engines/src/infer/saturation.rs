@@ -106,18 +106,26 @@ impl<'s> Saturation<'s> {
             solver.assert(terms.not(known.cubes[id].formula));
         }
         let body = clause.body.iter().map(|atom| terms.instantiate(known.formula(terms, atom.predicate), &atom.args));
-        if !solver.is_sat(&body.collect_vec())? {
+        // A leap's cubes are the largest, and the solver would as soon take a small one.
+        let leapt = producer.recursive.map(|at| &clause.body[at]).map_or(Term::FALSE, |atom| {
+            let own = known.of[atom.predicate].iter().filter(|id| !known.argument.parts[id.index()].ranks.is_empty());
+            terms.instantiate(terms.or(own.map(|&id| known.cubes[id].formula)), &atom.args)
+        });
+        let body = body.collect_vec();
+        let is_preferred = leapt != Term::FALSE && solver.is_sat(&[&body[..], &[leapt]].concat())?;
+        if !is_preferred && !solver.is_sat(&body)? {
             producer.exhausted_at = Some(available);
             return Ok(None);
         }
         let mut valuation = solver.valuation(&clause.variables(terms))?;
         let premise = |atom: &pihorn_clauses::Atom| {
             let mut holds = |&id: &CubeId| valuation.holds(terms, terms.instantiate(known.cubes[id].formula, &atom.args));
-            known.of[atom.predicate].iter().copied().rfind(&mut holds)
+            let own = known.of[atom.predicate].iter().copied();
+            own.sorted_by_key(|id| known.argument.parts[id.index()].ranks.len()).rfind(&mut holds)
         };
         let premises: Option<Vec<CubeId>> = clause.body.iter().map(premise).collect();
         let premises = premises.ok_or(Stop::GaveUp("a division by zero"))?;
-        let id = known.add(terms, (head, producer.rule), known.step(terms, clause, &premises), &premises, &mut valuation)?;
+        let id = known.add(self.smt, (head, producer.rule), known.step(terms, clause, &premises), &premises, &mut valuation)?;
         if let Some((shift, others)) = &producer.leap {
             // The lemma is about all the facts that are some turns away from the premise, and the
             // number of turns is its rank.
@@ -128,6 +136,7 @@ impl<'s> Saturation<'s> {
             (lemma.pre, lemma.ranks) = (pre.unwrap_or(Term::FALSE), vec![Sort::Int]);
             lemma.uses.extend(others.iter().chain([&id]).map(|id| id.index()));
         }
+        if std::env::var("TRACE").is_ok() { eprintln!("{:?} {:?} by {at} leap {}: {}", pihorn_clauses::processor_time(), head, producer.leap.is_some(), pihorn_clauses::prolog::write_formula(terms, known.cubes[id].formula, &"ABCDEFGHIJ".chars().map(String::from).collect_vec())); }
         self.links.push(producer.recursive.map(|_| Link { producer: at, premises }));
         Ok(Some(id))
     }

@@ -56,7 +56,7 @@ impl Pass for RemoveCopies {
     }
 }
 
-/// The head's arguments once the body's equalities are applied, if every atom there has a fact.
+/// The head's arguments once the body's equalities are applied, unless those rule the clause out.
 fn head_arguments(terms: &Terms, clause: &Clause, values: &Values) -> Option<Vec<Term>> {
     let mut equalities = Vec::new();
     for atom in &clause.body {
@@ -66,13 +66,9 @@ fn head_arguments(terms: &Terms, clause: &Clause, values: &Values) -> Option<Vec
             );
         }
     }
-    Some(match terms.and(equalities) {
-        Term::TRUE => clause.head.args.clone(),
-        known => {
-            reduce(terms, terms.and([known, clause.constraint]), &|_| false, &clause.head.args)
-                .observed
-        }
-    })
+    let known = terms.and(equalities.into_iter().chain([clause.constraint]));
+    let reduced = reduce(terms, known, &|_| false, &clause.head.args);
+    (reduced.formula != Term::FALSE).then_some(reduced.observed)
 }
 
 /// The equalities that hold in both tuples.

@@ -12,7 +12,7 @@ use pihorn_smt::Smt;
 use rustc_hash::FxHashMap;
 
 pub use copies::RemoveCopies;
-pub use redundant::{RemoveUnconstrained, RemoveUnused};
+pub use redundant::{RemoveUnconstrained, RemoveUnused, used_arguments};
 
 use crate::pass::NO_ROUTE;
 use crate::step::{BROKEN, applies, complete};

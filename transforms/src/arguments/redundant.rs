@@ -31,7 +31,17 @@ impl Pass for RemoveUnconstrained {
     }
 }
 
+/// For each argument of each predicate, whether some clause looks at its value.
+pub fn used_arguments(smt: &Smt, program: &Program) -> Result<Kept, Stop> {
+    needed(smt, program, Flow::FromPremises)
+}
+
 fn remove(smt: &Smt, source: &Rc<Program>, flow: Flow) -> Result<Rewritten, Stop> {
+    let (kept, invariants) = (needed(smt, source, flow)?, Model::uniform(source, Term::TRUE));
+    Ok(Erasure { source: Rc::clone(source), kept, invariants, flow }.rewrite(smt.terms()))
+}
+
+fn needed(smt: &Smt, source: &Program, flow: Flow) -> Result<Kept, Stop> {
     let terms = smt.terms();
     let mut kept: Kept = source.predicates.map(|predicate| vec![false; predicate.sorts.len()]);
     kept[source.goal].fill(true);
@@ -62,8 +72,7 @@ fn remove(smt: &Smt, source: &Rc<Program>, flow: Flow) -> Result<Rewritten, Stop
             }
         }
     }
-    let invariants = Model::uniform(source, Term::TRUE);
-    Ok(Erasure { source: Rc::clone(source), kept, invariants, flow }.rewrite(terms))
+    Ok(kept)
 }
 
 /// How often each term occurs where it matters. Only a variable at the top of one tested argument

@@ -9,7 +9,7 @@ use pihorn_clauses::{
     Clause, ClauseId, Derivation, IdVec, Model, PredicateId, Program, Step, StepId, Stop, Term,
     Terms, Argument, Part, Proof, Route, Rule, RuleId,
 };
-use pihorn_smt::{Smt, reduce};
+use pihorn_smt::{Smt, implicant, reduce};
 
 use crate::Translator;
 use crate::step::{BROKEN, applies, complete};
@@ -139,8 +139,33 @@ impl History {
         if terms.variables([harmful]).into_iter().all(is_parameter) {
             return Ok(terms.not(harmful));
         }
-        smt.interpolate(strongest, harmful, &parameters)
+        match shadow(smt, strongest, harmful, &parameters)? {
+            Some(formula) => Ok(formula),
+            None => smt.interpolate(strongest, harmful, &parameters),
+        }
     }
+}
+
+/// An interpolant made of the projections of `left`'s cases over the rationals, if those are precise
+/// enough. They are for a model from convex polyhedra, on which exact projection is slow.
+fn shadow(smt: &Smt, left: Term, right: Term, parameters: &[Term]) -> Result<Option<Term>, Stop> {
+    let terms = smt.terms();
+    let variables = terms.variables([left]);
+    if !variables.iter().all(|&variable| terms.sort(variable).is_number()) {
+        return Ok(None);
+    }
+    let (mut uncovered, mut opposite, mut cases) = (smt.solver_with(left), smt.solver_with(right), Vec::new());
+    while uncovered.is_sat(&[])? {
+        let mut valuation = uncovered.valuation(&variables)?;
+        let case = smt.inequalities(&implicant(terms, left, &mut valuation)?, &mut valuation);
+        let shadow = terms.conjuncts(pihorn_domains::project(terms, terms.and(case), parameters));
+        if cases.len() == MAX_CASES || opposite.is_sat(&shadow)? {
+            return Ok(None);
+        }
+        cases.push(terms.and(opposite.core().iter().copied()));
+        uncovered.assert(terms.not(cases[cases.len() - 1]));
+    }
+    Ok(Some(terms.or(cases)))
 }
 
 impl Translator for History {

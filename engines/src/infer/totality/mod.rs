@@ -15,7 +15,9 @@ use pihorn_clauses::{
     Argument, Clause, ClauseId, Component, IdVec, Lemma, Model, PredicateId, Program, Rule, Stop, Term,
 };
 use pihorn_smt::Smt;
+use pihorn_transforms::used_arguments;
 
+use modes::{Modes, find_results};
 use super::Region;
 use super::derivable::rule_of;
 use crate::check::argument::{Callee, Caller, without_quantifiers};
@@ -39,14 +41,16 @@ struct Group {
     lemmas: Vec<Lemma>,
 }
 
-/// Goal facts that have derivations, and the argument for them. `bounds` is a model, and `likely`
-/// has narrower sets that may consist of facts.
-pub fn prove(smt: &Smt, program: &Program, bounds: &Model, likely: &Model) -> Result<(Term, Argument), Stop> {
+/// Goal facts that have derivations, and the argument for them. `bounds` is a model, and each of
+/// `guesses` has narrower sets that may consist of facts, the widest first.
+pub fn prove(smt: &Smt, program: &Program, bounds: &Model, guesses: &[Model]) -> Result<(Term, Argument), Stop> {
+    // An argument that no caller looks at is a result.
+    let modes = used_arguments(smt, program)?;
     let argument = Argument { rules: program.clauses.ids().map(Rule::Clause).collect(), parts: Vec::new() };
     let mut totality = Totality { smt, program, definitions: program.definitions(), argument, subjects: Vec::new() };
     for component in program.components() {
         if !totality.definitions[component.predicates[0]].is_empty() {
-            totality.settle(&component, bounds, likely)?;
+            totality.settle(&component, &modes, bounds, guesses)?;
         }
     }
     let own = totality.subjects.iter().positions(|&subject| subject == program.goal).collect_vec();
@@ -64,23 +68,31 @@ fn optional<T>(result: Result<Option<T>, Stop>) -> Result<Option<T>, Stop> {
 
 impl Totality<'_> {
     /// Adds what lemmas it can for `component`.
-    fn settle(&mut self, component: &Component, bounds: &Model, likely: &Model) -> Result<(), Stop> {
+    fn settle(&mut self, component: &Component, modes: &Modes, bounds: &Model, guesses: &[Model]) -> Result<(), Stop> {
         let (terms, members) = (self.smt.terms(), &component.predicates[..]);
-        let mut modes: modes::Modes = self.program.predicates.map(|predicate| vec![true; predicate.sorts.len()]);
-        let mut guesses = vec![(modes.clone(), bounds)];
-        if component.recursive && members.iter().any(|&id| likely.formulas[id] != bounds.formulas[id]) {
-            guesses.push((modes.clone(), likely));
-        }
+        let own = |guess: &&Model| members.iter().map(|&id| guess.formulas[id]).collect_vec();
+        let guesses = guesses.iter().unique_by(own).take(if component.recursive { usize::MAX } else { 1 });
+        let mut plans = guesses.clone().map(|guess| (modes, guess)).collect_vec();
+        let mut with_results = modes.clone();
         if component.recursive {
-            optional(modes::find_results(self.smt, self.program, members, &mut modes).map(Some))?;
-            guesses.extend(members.iter().any(|&id| modes[id].contains(&false)).then_some((modes, bounds)));
+            optional(find_results(self.smt, self.program, members, &mut with_results).map(Some))?;
         }
-        for (modes, regions) in guesses {
-            let group = self.guess(members, &modes, regions);
+        if with_results != *modes {
+            // Where a clause recurses twice, no formula is likely to hold of just the facts.
+            let branches = |clause: &&Clause| clause.body.iter().filter(|atom| members.contains(&atom.predicate)).count() > 1;
+            if members.iter().any(|&id| self.clauses(id).iter().any(branches)) {
+                plans.clear();
+            }
+            plans.extend(guesses.take(1).map(|guess| (&with_results, guess)));
+        }
+        for (modes, regions) in plans {
+            let group = self.guess(members, modes, regions, bounds);
+            if std::env::var("TRACE").is_ok() { for l in group.iter().flat_map(|g| &g.lemmas) { eprintln!("{:?} guess {} {:?} {}", pihorn_clauses::processor_time(), self.program.predicates[members[0]].name, l.inputs, pihorn_clauses::prolog::write_formula(terms, l.pre, &"ABCDEFGHIJKLMNOP".chars().map(String::from).collect_vec())); } }
             let Some(group) = optional(group.and_then(|group| self.confirm(group, component.recursive)))? else { continue };
+            if std::env::var("TRACE").is_ok() { for l in &group.lemmas { eprintln!("  proved {}", pihorn_clauses::prolog::write_formula(terms, l.pre, &"ABCDEFGHIJKLMNOP".chars().map(String::from).collect_vec())); } }
             let mut is_all = true;
             for (&id, lemma) in members.iter().zip(&group.lemmas) {
-                let is_covered = optional(self.smt.extends(bounds.formulas[id], lemma.pre, &terms.parameters(&self.program.predicates[id].sorts)).map(Some))?;
+                let is_covered = optional(self.smt.extends(regions.formulas[id], lemma.pre, &terms.parameters(&self.program.predicates[id].sorts)).map(Some))?;
                 is_all &= is_covered == Some(true);
             }
             self.subjects.extend(group.members);
@@ -93,7 +105,7 @@ impl Totality<'_> {
     }
 
     /// Lemmas that claim a fact for all inputs of the facts in `regions`.
-    fn guess(&self, members: &[PredicateId], modes: &modes::Modes, regions: &Model) -> Result<Group, Stop> {
+    fn guess(&self, members: &[PredicateId], modes: &Modes, regions: &Model, bounds: &Model) -> Result<Group, Stop> {
         let (terms, first) = (self.smt.terms(), self.subjects.len());
         let lemma = |&id: &PredicateId| {
             let called = self.clauses(id).into_iter().flat_map(|clause| &clause.body).map(|atom| atom.predicate).collect_vec();
@@ -103,13 +115,13 @@ impl Totality<'_> {
                 inputs: modes[id].clone(),
                 ranks: Vec::new(),
                 pre: regions.formulas[id],
-                post: if has_results { regions.formulas[id] } else { Term::TRUE },
+                post: if has_results { bounds.formulas[id] } else { Term::TRUE },
                 uses: self.subjects.iter().chain(members).positions(|other| called.contains(other)).collect(),
                 group: first,
             };
             let inputs = terms.parameters(&self.program.predicates[id].sorts).into_iter().zip(&lemma.inputs);
             let inputs = inputs.filter(|(_, is_input)| **is_input).map(|(input, _)| input).collect_vec();
-            lemma.pre = without_quantifiers(self.smt, lemma.pre, &inputs)?;
+            lemma.pre = self.tidied(without_quantifiers(self.smt, lemma.pre, &inputs)?)?;
             Ok(lemma)
         };
         Ok(Group { members: members.to_vec(), lemmas: members.iter().map(lemma).collect::<Result<_, Stop>>()? })
@@ -134,13 +146,16 @@ impl Totality<'_> {
         for at in 0..group.members.len() {
             let progress = self.progress(group, at, &self.clauses(group.members[at]))?;
             if !self.smt.implies(group.lemmas[at].pre, progress)? {
-                let smaller = self.smt.terms().and([group.lemmas[at].pre, progress]);
-                let tidied = self.smt.attempt(TIDYING_EFFORT, || Region::convex(self.smt, smaller))?;
-                group.lemmas[at].pre = tidied.map_or(smaller, |region| region.formula(self.smt.terms()));
+                group.lemmas[at].pre = self.tidied(self.smt.terms().and([group.lemmas[at].pre, progress]))?;
                 shrank = true;
             }
         }
         Ok(shrank)
+    }
+
+    fn tidied(&self, formula: Term) -> Result<Term, Stop> {
+        let region = self.smt.attempt(TIDYING_EFFORT, || Region::convex(self.smt, formula))?;
+        Ok(region.map_or(formula, |region| region.formula(self.smt.terms())))
     }
 
     fn clauses(&self, predicate: PredicateId) -> Vec<&Clause> {
