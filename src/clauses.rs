@@ -3,12 +3,14 @@
 use std::fmt;
 
 use pihorn_clauses::{
-    ClauseId, IdVec, InputWarning, PredicateId, Program, Sort, Span, Terms, dot, prolog, smtlib,
+    ClauseId, IdVec, InputWarning, PredicateId, Program, Sort, Span, Term, Terms, dot, prolog, smtlib,
 };
+
+use pihorn_engines::infer::Problem;
 
 use crate::schedule::Turns;
 use crate::{
-    Check, Diagnostic, InferOptions, Limits, Preconditions, Solution, SolveOptions, drivers,
+    Check, Diagnostic, Explanation, InferOptions, Limits, Preconditions, Solution, SolveOptions, drivers,
 };
 
 /// More warnings than this would bury the result.
@@ -48,6 +50,10 @@ pub struct Clauses {
     pub(crate) init: Option<PredicateId>,
     pub(crate) exit: Option<PredicateId>,
     pub(crate) input_names: Vec<String>,
+    /// What the inputs are known to satisfy.
+    given: Term,
+    /// What Prolog variables range over.
+    pub(crate) numbers: Sort,
     format: Format,
     asks_for_model: bool,
     /// The place of the first clause, for what is wrong with the whole.
@@ -65,7 +71,7 @@ impl Clauses {
         };
         let prolog::Source { program, init, exit, input_names, warnings, places } =
             prolog::read(&terms, text, sort).map_err(|e| Diagnostic::new(text, e.span, e.message))?;
-        Ok(Clauses { init, exit, input_names, ..Clauses::new(text, terms, program, &places, warnings) })
+        Ok(Clauses { init, exit, input_names, numbers: sort, ..Clauses::new(text, terms, program, &places, warnings) })
     }
 
     /// Reads an SMT-LIB script whose assertions, or rules, are Horn clauses.
@@ -98,6 +104,8 @@ impl Clauses {
             init: None,
             exit: None,
             input_names: Vec::new(),
+            given: Term::TRUE,
+            numbers: Sort::Int,
             format: Format::Prolog,
             asks_for_model: false,
             first_clause: Diagnostic::new(text, first, String::new()),
@@ -140,12 +148,32 @@ impl Clauses {
         Ok(drivers::infer::infer(self, options, &mut turns, &mut |_, _| {})?.preconditions)
     }
 
+    /// Makes [`Clauses::infer`] and [`Clauses::explain`] consider only the inputs that satisfy
+    /// `constraint`, which is in Prolog syntax over the names of `init`'s arguments.
+    ///
+    /// # Errors
+    ///
+    /// If the text is no such constraint. The place is in that text.
+    pub fn restrict_inputs(&mut self, constraint: &str) -> Result<(), Diagnostic> {
+        self.given = self.terms.and([self.given, self.constraint(constraint)?]);
+        Ok(())
+    }
+
+    /// Says what happens from one input, such as `A = 3, B = 1`.
+    ///
+    /// # Errors
+    ///
+    /// If the text does not give each input one value. The place is in that text.
+    pub fn explain(&self, input: &str, limits: &Limits) -> Result<Explanation, Diagnostic> {
+        drivers::infer::explain(self, input, &mut Turns::new(limits))
+    }
+
     /// Decides whether `false` has a derivation.
     pub fn solve(&self, options: &SolveOptions, limits: &Limits) -> Solution {
         drivers::solve::solve(self, options, &mut Turns::new(limits)).solution
     }
 
-    /// Tests a [`Solution::certificate`] against these clauses, with no search.
+    /// Tests a [`Solution::certificate`] or a [`Preconditions::certificate`] against these clauses, with no search.
     ///
     /// # Errors
     ///
@@ -161,6 +189,18 @@ impl Clauses {
     /// If they need what `format` lacks, such as bit-vectors in Prolog.
     pub fn export(&self, format: Format) -> Result<String, Diagnostic> {
         write(&self.terms, &self.program, format).map_err(|cause| self.refusal(&cause))
+    }
+
+    /// The question of preconditions, which needs a clause for `init`.
+    pub(crate) fn problem(&self) -> Result<Problem, Diagnostic> {
+        let init = self.init.ok_or_else(|| {
+            self.refusal(match self.format {
+                Format::SmtLib => "SMT-LIB clauses have no inputs to classify; `solve` answers for them",
+                _ => "no clause defines `init`, so there are no inputs to classify; \
+                 declare them with a fact such as `init(A, B).` and call it where the program starts",
+            })
+        })?;
+        Ok(Problem { program: self.program.clone(), init, exit: self.exit, given: self.given })
     }
 
     /// An error about the clauses as a whole.

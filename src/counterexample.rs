@@ -1,7 +1,7 @@
 //! Derivations of `false` as text for a person: a numbered line for each step or repetition.
 
 use itertools::Itertools;
-use pihorn_clauses::{ClauseId, Derivation, Id, Int, Leg, Route, Rule, RuleId, Step, Term, prolog, smtlib};
+use pihorn_clauses::{ClauseId, Derivation, Id, Int, Leg, PredicateId, Route, Rule, RuleId, Step, Term, prolog, smtlib};
 use pihorn_smt::reduce;
 
 use crate::{Clauses, Format};
@@ -13,7 +13,7 @@ pub fn derivation(clauses: &Clauses, derivation: &Derivation) -> String {
     let row = |step: &Step| {
         let premises = step.premises.iter().map(|premise| premise.index() + 1).join(", ");
         let from = if premises.is_empty() { premises } else { format!(" from {premises}") };
-        (fact(clauses, step.clause, &step.fact), format!("by line {}{from}", clauses.lines[step.clause]))
+        (fact(clauses, clauses.program.clauses[step.clause].head.predicate, &step.fact), format!("by line {}{from}", clauses.lines[step.clause]))
     };
     table(derivation.steps.iter().map(row).collect())
 }
@@ -21,8 +21,8 @@ pub fn derivation(clauses: &Clauses, derivation: &Derivation) -> String {
 pub fn route(clauses: &Clauses, route: &Route) -> String {
     let terms = &clauses.terms;
     let row = |(position, leg): (usize, &Leg)| {
-        let clause = route.last_clause(leg.rule);
-        let sorts = &clauses.program.predicates[clauses.program.clauses[clause].head.predicate].sorts;
+        let head = clauses.program.clauses[route.last_clause(leg.rule)].head.predicate;
+        let sorts = &clauses.program.predicates[head].sorts;
         let is_counter = |variable: Term| variable == Leg::counter(terms);
         let args = reduce(terms, leg.reaches, &is_counter, &terms.parameters(sorts)).observed;
         let lines = parts(route, leg.rule).map(|clause| clauses.lines[clause]).unique().collect_vec();
@@ -30,7 +30,7 @@ pub fn route(clauses: &Clauses, route: &Route) -> String {
         if position > 0 {
             reason += &format!(" from {position}");
         }
-        let mut fact = fact(clauses, clause, &args);
+        let mut fact = fact(clauses, head, &args);
         if leg.times != Int::ONE {
             fact += &format!(" for {} = 1 to {}", counter_name(clauses), leg.times);
         }
@@ -58,10 +58,10 @@ fn counter_name(clauses: &Clauses) -> &'static str {
     if clauses.format() == Format::Prolog { "K" } else { "k" }
 }
 
-/// The head of `clause` with `args`, in the input's syntax. A value that does not matter is `_`.
-fn fact(clauses: &Clauses, clause: ClauseId, args: &[Term]) -> String {
+/// `predicate` with `args`, in the input's syntax. A value that does not matter is `_`.
+pub fn fact(clauses: &Clauses, predicate: PredicateId, args: &[Term]) -> String {
     let Clauses { terms, program, .. } = clauses;
-    let name = &program.predicates[program.clauses[clause].head.predicate].name;
+    let name = &program.predicates[predicate].name;
     let names = [(counter_name(clauses).to_owned(), Leg::counter(terms))];
     let is_prolog = clauses.format() == Format::Prolog;
     let value = |&arg: &Term| match terms.variables([arg]).iter().all(|&v| v == names[0].1) {

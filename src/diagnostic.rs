@@ -20,6 +20,11 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
+    /// A message about all of `text`.
+    pub(crate) fn whole(text: &str, message: String) -> Diagnostic {
+        Diagnostic::new(text, Span { start: 0, end: text.len() }, message)
+    }
+
     pub(crate) fn new(text: &str, span: Span, message: String) -> Diagnostic {
         let (line, column) = span.line_and_column(text);
         Diagnostic { message, line, column, bytes: span.start..span.end }

@@ -23,6 +23,7 @@
 
 mod certificate;
 mod clauses;
+mod constraint;
 mod counterexample;
 mod diagnostic;
 mod drivers;
@@ -33,6 +34,7 @@ mod schedule;
 pub use clauses::{Clauses, Format, Numbers};
 pub use diagnostic::Diagnostic;
 pub use drivers::check::Check;
+pub use drivers::explain::{Example, Explanation};
 pub use drivers::infer::InferOptions;
 pub use drivers::solve::{Solution, SolveOptions, Verdict};
 pub use limits::{Cancel, Ending, Limits};
@@ -41,7 +43,7 @@ pub use preconditions::{Preconditions, Region};
 /// What the command line needs beyond the library. No release keeps any of it as it is.
 #[doc(hidden)]
 pub mod unstable {
-    pub use crate::drivers::infer::{Inference, infer, specialise};
+    pub use crate::drivers::infer::{Inference, explain, infer, specialise};
     pub use crate::drivers::check::check;
     pub use crate::drivers::job::Unfinished;
     pub use crate::drivers::solve::{Solving, solve};

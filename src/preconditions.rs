@@ -4,7 +4,7 @@ use std::fmt;
 
 use pihorn_clauses::{Term, Terms, prolog, smtlib};
 
-use crate::Ending;
+use crate::{Ending, Example};
 
 /// What is proved about a program's inputs.
 ///
@@ -34,6 +34,10 @@ pub struct Preconditions {
     /// Whether `never_fails` and `can_fail` cover the initial states. `never_fails` is then the
     /// weakest precondition for safety.
     pub exact: bool,
+    /// One input in `can_fail`, unless that is empty.
+    pub example: Option<Example>,
+    /// The three claims and their proofs in the form for storing, if that was asked for.
+    pub certificate: Option<String>,
     /// How many rounds of refinement this took.
     pub rounds: u32,
     /// Why the search ended.

@@ -29,14 +29,21 @@ pub(crate) struct Sides {
 
 impl Sides {
     /// `literal` with its last summand on the left, if it compares numbers. Over the integers it
-    /// is strict if that makes the constant smaller.
+    /// is strict only where that leaves no constant.
     pub fn of(terms: &Terms, literal: Term) -> Option<Sides> {
         let comparison = terms.comparison(literal)?;
         let (last, coefficient) = summands(terms, &comparison.linear).pop()?;
         let (sort, flipped) = (terms.sort(last), coefficient.is_negative());
         let (mut linear, mut relation) = (comparison.linear, comparison.relation);
-        if sort == Sort::Int && relation == Relation::Le && linear.constant.is_positive() {
+        if sort == Sort::Int && relation == Relation::Le && linear.constant.is_one() {
             (linear, relation) = (linear.offset(-Int::ONE), Relation::Lt);
+        } else if let (Some((modulus, dividend)), Relation::Ne) = (terms.divisibility(terms.not(literal)), relation)
+            && modulus == Int::from(2)
+        {
+            let other_parity = terms.divides(&modulus, &dividend.offset(Int::ONE));
+            if terms.unsigned(other_parity).1 {
+                return Sides::of(terms, other_parity);
+            }
         }
         let sign = match (relation, flipped) {
             (Relation::Eq, _) => Sign::Equal,

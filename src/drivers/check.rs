@@ -1,20 +1,33 @@
 //! Checking a stored certificate.
 
-use pihorn_clauses::Id;
+use pihorn_clauses::{Id, Stop};
 use pihorn_engines::check::{self as checker, Rejection};
-use serde::{Deserialize, Serialize};
+use pihorn_engines::infer::{Problem, Proofs};
+use pihorn_smt::Smt;
 
 use super::job;
-use crate::certificate::Certificate;
+use crate::certificate::{self, Content};
 use crate::schedule::Scheduler;
-use crate::{Clauses, Diagnostic, Verdict};
+use crate::{Clauses, Diagnostic, Region, Verdict};
 
 /// What the checker says of a certificate.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Check {
     /// It proves this verdict.
-    Accepted(Verdict),
+    Verdict(Verdict),
+    /// It proves these preconditions, as in [`crate::Preconditions`].
+    #[non_exhaustive]
+    Preconditions {
+        /// The names of the inputs.
+        variables: Vec<String>,
+        /// From here `false` has no derivation.
+        never_fails: Region,
+        /// From here `safe` has no derivation.
+        never_exits: Region,
+        /// From here `false` has a derivation.
+        can_fail: Region,
+    },
     /// It proves nothing about these clauses, for this reason.
     Rejected(String),
     /// The check did not end, for this reason.
@@ -23,24 +36,52 @@ pub enum Check {
 
 /// Tests the certificate in `text` against `clauses`.
 pub fn check(clauses: &Clauses, text: &str, scheduler: &mut impl Scheduler) -> Result<Check, Diagnostic> {
-    let certificate = Certificate::read(text)?;
-    let outcome = job::run(scheduler, &clauses.terms, "checking", &|smt| {
-        let witness = match certificate.witness(clauses) {
-            Ok(witness) => witness,
-            Err(misfit) => return Ok(Check::Rejected(misfit)),
-        };
-        Ok(Check::Rejected(match checker::check(smt, &clauses.program, &witness) {
-            Ok(_) => return Ok(Check::Accepted(Verdict::of(&witness))),
-            Err(Rejection::Undecided(stop)) => return Err(stop),
-            Err(Rejection::Goal) => "it does not end at `false`".into(),
-            Err(Rejection::Clause(id)) => {
-                format!("the clause on line {} does not follow from the model", clauses.lines[id])
-            }
-            Err(Rejection::Step(id)) => format!("step {} does not follow", id.index() + 1),
-            Err(Rejection::Rule(at)) => format!("the parts of rule {} do not fit", at + 1),
-            Err(Rejection::Lemma(at)) => format!("lemma {} does not follow", at + 1),
-            Err(Rejection::Leg(at)) => format!("leg {} does not follow", at + 1),
-        }))
-    });
-    Ok(outcome.unwrap_or_else(|cause| Check::Undecided(cause.to_string())))
+    let mut run = |accepted: Check, work: &dyn Fn(&Smt) -> Result<Option<String>, Stop>| {
+        match job::run(scheduler, &clauses.terms, "checking", work) {
+            Ok(None) => accepted,
+            Ok(Some(reason)) => Check::Rejected(reason),
+            Err(cause) => Check::Undecided(cause.to_string()),
+        }
+    };
+    let outcome = match certificate::read(text)? {
+        Content::Verdict(stored) => stored.read(clauses).map(|witness| {
+            let work = |smt: &Smt| reason(clauses, checker::check(smt, &clauses.program, &witness).map(drop));
+            run(Check::Verdict(Verdict::of(&witness)), &work)
+        }),
+        Content::Preconditions(stored) => clauses.problem().map_err(|_| "the clauses have no `init`".to_owned()).and_then(|problem| {
+            let proofs = stored.read(clauses, &problem)?;
+            let [never_fails, never_exits, can_fail] = [proofs.never_fails.region, proofs.never_exits.region, proofs.can_fail]
+                .map(|region| Region::new(&clauses.terms, region, &clauses.input_names));
+            let accepted = Check::Preconditions { variables: clauses.input_names.clone(), never_fails, never_exits, can_fail };
+            Ok(run(accepted, &|smt| regions(smt, clauses, &problem, &proofs)))
+        }),
+    };
+    Ok(outcome.unwrap_or_else(Check::Rejected))
+}
+
+/// Why one of the three regions is rejected, if any is.
+fn regions(smt: &Smt, clauses: &Clauses, problem: &Problem, proofs: &Proofs) -> Result<Option<String>, Stop> {
+    let targets = [("never_fails", Some(problem.program.goal), &proofs.never_fails), ("never_exits", problem.exit, &proofs.never_exits)];
+    for (name, target, never) in targets {
+        // Without a clause for `safe`, no input exits.
+        let outcome = target.map_or(Ok(()), |target| checker::check_never(smt, problem, target, never));
+        if let Some(reason) = reason(clauses, outcome)? {
+            return Ok(Some(format!("for `{name}`, {reason}")));
+        }
+    }
+    let outcome = checker::check_can_fail(smt, problem, proofs.can_fail, &proofs.arguments);
+    Ok(reason(clauses, outcome)?.map(|reason| format!("for `can_fail`, {reason}")))
+}
+
+fn reason(clauses: &Clauses, outcome: Result<(), Rejection>) -> Result<Option<String>, Stop> {
+    Ok(Some(match outcome {
+        Ok(()) => return Ok(None),
+        Err(Rejection::Undecided(stop)) => return Err(stop),
+        Err(Rejection::Goal) => "the proof does not end at what is claimed".into(),
+        Err(Rejection::Clause(id)) => format!("the clause on line {} does not follow from the model", clauses.lines[id]),
+        Err(Rejection::Step(id)) => format!("step {} does not follow", id.index() + 1),
+        Err(Rejection::Rule(at)) => format!("the parts of rule {} do not fit", at + 1),
+        Err(Rejection::Lemma(at)) => format!("lemma {} does not follow", at + 1),
+        Err(Rejection::Leg(at)) => format!("leg {} does not follow", at + 1),
+    }))
 }

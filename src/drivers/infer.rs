@@ -4,16 +4,21 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use pihorn_clauses::{Budget, Term, prolog};
-use pihorn_engines::infer::{self as engine, Findings, Message, Problem};
+use pihorn_engines::infer::{self as engine, Findings, Message, Proofs};
 use pihorn_smt::Smt;
 
+use super::explain;
 use super::job::{self, Unfinished};
 use crate::schedule::{Run, Scheduler};
-use crate::{Clauses, Diagnostic, Preconditions, Region};
+use crate::certificate::{self, Content, StoredProofs, StoredRegions};
+use crate::{Clauses, Diagnostic, Ending, Example, Explanation, Preconditions, Region, counterexample};
 
 /// The effort for tidying the regions once the search is over. More gives shorter formulas on
 /// the largest results, and overruns the time limit further.
 const CONCLUDING_EFFORT: Duration = Duration::from_millis(300);
+
+/// The time for finding the derivation of one failing input.
+const DERIVING_TIME: Duration = Duration::from_secs(2);
 
 /// How to infer preconditions. The defaults leave every choice to the engines.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +38,10 @@ pub struct InferOptions {
     pub max_rounds: Option<u32>,
     /// Once the result is optimal, spend all the time that is left on making it exact.
     pub exact: bool,
+    /// Fill in [`Preconditions::certificate`].
+    pub certificate: bool,
+    /// Look for the derivation of [`Preconditions::example`].
+    pub derivation: bool,
     #[doc(hidden)]
     pub report_passes: bool,
     #[doc(hidden)]
@@ -68,16 +77,6 @@ pub struct Inference {
     pub run: Run,
 }
 
-fn problem(clauses: &Clauses) -> Result<Problem, Diagnostic> {
-    let init = clauses.init.ok_or_else(|| {
-        clauses.refusal(
-            "no clause defines `init`, so there are no inputs to classify; \
-             declare them with a fact such as `init(A, B).` and call it where the program starts",
-        )
-    })?;
-    Ok(Problem { program: clauses.program.clone(), init, exit: clauses.exit })
-}
-
 /// Runs the engines under `scheduler`. `observe` sees each message with its sender's name.
 pub fn infer(
     clauses: &Clauses,
@@ -85,13 +84,18 @@ pub fn infer(
     scheduler: &mut impl Scheduler,
     observe: &mut dyn FnMut(&str, &Message),
 ) -> Result<Inference, Diagnostic> {
-    let (terms, problem, options) = (&clauses.terms, problem(clauses)?, options.for_engines());
-    let mut findings = Findings::new(terms, &problem);
-    let mut rejected = Vec::new();
-    let run = scheduler.run(terms, engine::entrants(&problem, &options, None), &mut |name, message| {
+    let (terms, problem, settings) = (&clauses.terms, clauses.problem()?, options.for_engines());
+    let (mut findings, mut rejected, mut proofs) = (Findings::new(&problem), Vec::new(), None);
+    let present = |proofs: &Proofs| {
+        serde_json::to_string(&StoredProofs::new(clauses, &problem, proofs)).expect("proofs can be serialised")
+    };
+    let entrants = engine::entrants(&problem, &settings, options.certificate.then_some(&present));
+    let run = scheduler.run(terms, entrants, &mut |name, message| {
         observe(name, message);
-        if let Message::Rejected(cause) = message {
-            rejected.push(format!("internal error: a proof was rejected and is not used: {cause}"));
+        match message {
+            Message::Rejected(cause) => rejected.push(format!("internal error: a proof was rejected and is not used: {cause}")),
+            Message::Regions { proofs: latest, .. } => proofs.clone_from(latest),
+            _ => {}
         }
         findings.absorb(terms, message)
     });
@@ -102,6 +106,22 @@ pub fn infer(
     let difference =
         terms.not(terms.eq(found.unsafe_.formula(terms), found.can_fail.formula(terms)));
     let unsafe_is_can_fail = difference == Term::FALSE || smt.is_sat(difference) == Ok(false);
+
+    let claims = [&found.never_fails, &found.never_exits, &found.can_fail].map(|region| region.formula(terms));
+    let failing = explain::input(&smt, &problem, claims[2]).ok().flatten();
+    drop(smt);
+    let example = failing.map(|values| {
+        let derive = || {
+            scheduler.shorten(DERIVING_TIME);
+            explain::from_input(clauses, &problem, problem.program.goal, &values, scheduler).derivation
+        };
+        let derivation = (options.derivation && run.ending == Ending::Finished).then(derive).flatten();
+        Example { input: counterexample::fact(clauses, problem.init, &values), derivation }
+    });
+    let certificate = options.certificate.then(|| {
+        let proofs = proofs.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+        certificate::write(Content::Preconditions(StoredRegions::new(clauses, &problem, claims, proofs)))
+    });
 
     let names = &clauses.input_names;
     let region = |region: &engine::Region| Region::new(terms, region.formula(terms), names);
@@ -116,11 +136,19 @@ pub fn infer(
         undecided: region(&found.undecided),
         optimal: found.optimal,
         exact: found.exact,
+        example,
+        certificate,
         rounds: found.rounds,
         ending: run.ending,
         warnings: rejected.into_iter().unique().chain(run.warnings()).collect(),
     };
     Ok(Inference { preconditions, has_exit: problem.exit.is_some(), unsafe_is_can_fail, run })
+}
+
+/// What happens from the one input that satisfies the constraint in `text`.
+pub fn explain(clauses: &Clauses, text: &str, scheduler: &mut impl Scheduler) -> Result<Explanation, Diagnostic> {
+    let problem = clauses.problem().map_err(|error| Diagnostic::whole(text, error.message))?;
+    explain::explain(clauses, &problem, text, scheduler)
 }
 
 /// The clauses specialised for their goal, as Prolog text, or why the work ended without them.
@@ -129,7 +157,7 @@ pub fn specialise(
     options: &InferOptions,
     scheduler: &mut impl Scheduler,
 ) -> Result<Result<String, Unfinished>, Diagnostic> {
-    let (problem, options) = (problem(clauses)?, options.for_engines());
+    let (problem, options) = (clauses.problem()?, options.for_engines());
     Ok(job::run(scheduler, &clauses.terms, "specialisation", &|smt| {
         Ok(prolog::write(smt.terms(), &engine::specialise(smt, &problem, &options)?))
     }))

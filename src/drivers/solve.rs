@@ -4,14 +4,15 @@ use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use pihorn_clauses::{Terms, Witness, smtlib};
+use pihorn_clauses::{Program, Terms, Witness, smtlib};
 use pihorn_engines::check::Checked;
 use pihorn_engines::solve::{self as engine, Message, Task};
 use pihorn_smt::Smt;
 use serde::{Deserialize, Serialize};
 
 use crate::schedule::{Run, Scheduler};
-use crate::{Clauses, Ending, certificate, counterexample};
+use crate::certificate::{self, Content, StoredWitness};
+use crate::{Clauses, Ending, counterexample};
 
 /// The time for simplifying the clauses before the engines start. Nothing can interrupt it but the
 /// clock, so it is short.
@@ -126,14 +127,19 @@ fn present(clauses: &Clauses, options: &SolveOptions, terms: &Terms, checked: &C
         }
         _ => {}
     }
-    answer.certificate = options.certificate.then(|| certificate::write(clauses, witness));
+    answer.certificate = options.certificate.then(|| certificate::write(Content::Verdict(StoredWitness::new(clauses, witness))));
     answer
 }
 
 /// Runs the engines under `scheduler`.
 pub fn solve(clauses: &Clauses, options: &SolveOptions, scheduler: &mut impl Scheduler) -> Solving {
+    solve_program(clauses, &clauses.program, options, scheduler)
+}
+
+/// The same for `program`, whose predicates and clauses have the ids of those in `clauses`.
+pub fn solve_program(clauses: &Clauses, program: &Program, options: &SolveOptions, scheduler: &mut impl Scheduler) -> Solving {
     let (terms, began) = (&clauses.terms, Instant::now());
-    let mut task = Task::new(clauses.program.clone());
+    let mut task = Task::new(program.clone());
     let mut warnings = Vec::new();
     let simplified = catch_unwind(AssertUnwindSafe(|| {
         let smt = Smt::new(terms);
@@ -160,5 +166,5 @@ pub fn solve(clauses: &Clauses, options: &SolveOptions, scheduler: &mut impl Sch
     let Answer { verdict, model, derivation, certificate } = answer;
     let solution =
         Solution { verdict, model, derivation, certificate, engine: winner, ending: run.ending, warnings };
-    Solving { solution, simplifying, clauses: [&clauses.program, task.program()].map(|p| p.clauses.len()), run }
+    Solving { solution, simplifying, clauses: [program, task.program()].map(|p| p.clauses.len()), run }
 }

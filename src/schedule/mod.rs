@@ -30,6 +30,9 @@ pub trait Scheduler {
     /// The limits on time, for work that all engines need and that is done before they start.
     fn budget(&self) -> Budget;
 
+    /// Ends all later work within `limit` from now.
+    fn shorten(&mut self, limit: Duration);
+
     /// Runs `entrants` until `collect` breaks, all have ended, or a limit is reached. Each message
     /// goes to `collect` and to every other engine, including those that start later. The caller
     /// must not hold an SMT session.

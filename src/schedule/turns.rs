@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use pihorn_clauses::{Budget, Stop, Terms};
 use pihorn_engines::portfolio::{Engine, Entrant, Link};
@@ -27,6 +27,10 @@ impl Turns {
 impl Scheduler for Turns {
     fn budget(&self) -> Budget {
         self.budget.clone()
+    }
+
+    fn shorten(&mut self, limit: Duration) {
+        self.budget = self.budget.at_most(limit);
     }
 
     fn run<'p, Message: Wire>(
@@ -105,7 +109,7 @@ impl<Message: Clone> Link<Message> for Post<'_, '_, Message> {
         }
         if (self.collect)(self.records[self.current].name, &message).is_break() {
             self.answered = true;
-            self.smt.set_budget(Budget::unlimited().at_most(std::time::Duration::ZERO));
+            self.smt.set_budget(Budget::unlimited().at_most(Duration::ZERO));
         }
         for (at, inbox) in self.inboxes.iter_mut().enumerate() {
             if at != self.current && self.records[at].fate == Fate::Unfinished {

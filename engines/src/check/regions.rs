@@ -1,22 +1,18 @@
 //! Checks claims about regions of the inputs.
 
-use pihorn_clauses::{Argument, Atom, Clause, Model, PredicateId, Program, Term};
+use pihorn_clauses::{Argument, PredicateId, Term};
 use pihorn_smt::Smt;
 
 use super::{Rejection, argument, check_model};
-use crate::infer::{Inputs, Problem};
+use crate::infer::{Inputs, Never, Problem};
 
-/// Whether `model` shows that `target` has no derivation while `init` holds of `region` alone.
-pub fn check_never(smt: &Smt, problem: &Problem, target: PredicateId, region: Term, model: &Model) -> Result<(), Rejection> {
-    let (terms, Problem { program, init, .. }) = (smt.terms(), problem);
-    if !smt.is_sat(region)? {
+/// Whether a model shows that `target` has no derivation while `init` holds of a region alone.
+pub fn check_never(smt: &Smt, problem: &Problem, target: PredicateId, never: &Never) -> Result<(), Rejection> {
+    if !smt.is_sat(never.region)? {
         return Ok(());
     }
-    let args: Vec<Term> = program.predicates[*init].sorts.iter().map(|&sort| terms.fresh(sort)).collect();
-    let constraint = terms.instantiate(region, &args);
-    let inputs = Clause { head: Atom { predicate: *init, args }, constraint, body: Vec::new() };
-    let restricted = program.clauses.iter().map(|clause| if clause.head.predicate == *init { &inputs } else { clause });
-    check_model(smt, &Program { goal: target, ..program.with_clauses(restricted.cloned()) }, model)
+    let model = never.model.as_ref().ok_or(Rejection::Goal)?;
+    check_model(smt, &problem.restricted(smt.terms(), target, never.region), model)
 }
 
 /// Whether `arguments`, which are about [`Inputs::failing_alone`], show that `false` has a

@@ -79,10 +79,10 @@ pub struct Preconditions {
 
 impl Findings {
     /// Nothing is known yet.
-    pub fn new(_: &Terms, problem: &Problem) -> Findings {
+    pub fn new(problem: &Problem) -> Findings {
         let has_exit = problem.exit.is_some();
         let known = Known {
-            initial: Term::TRUE,
+            initial: problem.given,
             never_fails: Term::FALSE,
             never_exits: (!has_exit).into(),
             can_fail: Term::FALSE,

@@ -35,7 +35,7 @@ pub struct Inputs<'a> {
 impl<'a> Inputs<'a> {
     /// The inputs of `problem`.
     pub fn new(smt: &Smt<'a>, problem: &'a Problem) -> Result<Inputs<'a>, Stop> {
-        Ok(Inputs::within(smt.terms(), problem, initial_states(smt, problem)?))
+        Ok(Inputs::within(smt.terms(), problem, smt.terms().and([initial_states(smt, problem)?, problem.given])))
     }
 
     /// The inputs, where the formula `initial` holds of all initial states.

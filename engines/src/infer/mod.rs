@@ -16,7 +16,7 @@ mod side;
 mod specialised;
 mod totality;
 
-use pihorn_clauses::{Portable, PredicateId, Program};
+use pihorn_clauses::{Atom, Clause, Portable, PredicateId, Program, Term, Terms};
 use serde::{Deserialize, Serialize};
 
 pub use findings::{Findings, Preconditions};
@@ -36,6 +36,20 @@ pub struct Problem {
     pub init: PredicateId,
     /// The predicate that holds when the program exits normally, if it has a clause.
     pub exit: Option<PredicateId>,
+    /// A formula over `init`'s parameters. Only the initial states that satisfy it count.
+    pub given: Term,
+}
+
+impl Problem {
+    /// The clauses, under their own ids, with `target` as the goal and with `init` true of just the
+    /// inputs in `region`.
+    pub fn restricted(&self, terms: &Terms, target: PredicateId, region: Term) -> Program {
+        let args: Vec<Term> = self.program.predicates[self.init].sorts.iter().map(|&sort| terms.fresh(sort)).collect();
+        let constraint = terms.instantiate(region, &args);
+        let inputs = Clause { head: Atom { predicate: self.init, args }, constraint, body: Vec::new() };
+        let clauses = self.program.clauses.iter().map(|clause| if clause.head.predicate == self.init { &inputs } else { clause });
+        Program { goal: target, ..self.program.with_clauses(clauses.cloned()) }
+    }
 }
 
 /// Choices that the engines would otherwise make themselves.

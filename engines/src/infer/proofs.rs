@@ -43,8 +43,9 @@ impl Never {
         if region != self.region {
             let mut model = inputs.forwards(evidence.given_model(smt)?);
             model.formulas[target] = Term::FALSE;
-            check_never(smt, problem, target, region, &model)?;
-            *self = Never { region, model: Some(model) };
+            let never = Never { region, model: Some(model) };
+            check_never(smt, problem, target, &never)?;
+            *self = never;
         }
         Ok(())
     }

@@ -136,7 +136,6 @@ impl<'s> Saturation<'s> {
             (lemma.pre, lemma.ranks) = (pre.unwrap_or(Term::FALSE), vec![Sort::Int]);
             lemma.uses.extend(others.iter().chain([&id]).map(|id| id.index()));
         }
-        if std::env::var("TRACE").is_ok() { eprintln!("{:?} {:?} by {at} leap {}: {}", pihorn_clauses::processor_time(), head, producer.leap.is_some(), pihorn_clauses::prolog::write_formula(terms, known.cubes[id].formula, &"ABCDEFGHIJ".chars().map(String::from).collect_vec())); }
         self.links.push(producer.recursive.map(|_| Link { producer: at, premises }));
         Ok(Some(id))
     }

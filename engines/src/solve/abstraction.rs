@@ -1,7 +1,8 @@
 //! Abstract interpretation, after passes that make it disjunctive and goal-directed.
 //!
 //! A plan is a list of moves. Plans are tried from the cheapest, and those that ran out of time
-//! are tried again with more. A plan that leaves the goal without a clause has found a model.
+//! are tried again with more. The other engines' invariants can mislead widening as well as help
+//! it, so they come in only once every plan has failed without. A plan that leaves the goal without a clause has found a model.
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -60,24 +61,35 @@ const PLANS: &[&[Move]] = &[
     &[Cases, Move::EliminateTrace, Directed, Move::EliminateTrace, Directed, Move::EliminateTrace, Directed],
 ];
 
+fn all_plans() -> VecDeque<(&'static [Move], Duration)> {
+    PLANS.iter().map(|&plan| (plan, FIRST_EFFORT)).collect()
+}
+
 pub struct Abstraction<'s> {
     smt: &'s Smt<'s>,
     program: Rc<Program>,
     plans: VecDeque<(&'static [Move], Duration)>,
+    /// The invariants that plans start from.
+    known: Model,
 }
 
 impl<'s> Abstraction<'s> {
     pub fn new(smt: &'s Smt<'s>, program: Rc<Program>) -> Abstraction<'s> {
-        Abstraction { smt, program, plans: PLANS.iter().map(|&plan| (plan, FIRST_EFFORT)).collect() }
+        Abstraction { smt, known: Model::uniform(&program, Term::TRUE), program, plans: all_plans() }
+    }
+
+    /// The same search, starting from the model `invariants`.
+    pub fn knowing(self, invariants: Model) -> Abstraction<'s> {
+        Abstraction { known: invariants, ..self }
     }
 
     /// Follows `plan` until the question is settled, and returns the clauses and their witness.
-    fn follow(&self, plan: &[Move], exchange: &mut Exchange) -> Result<Option<(Stage, Witness)>, Stop> {
+    fn follow(&mut self, plan: &[Move], exchange: &mut Exchange) -> Result<Option<(Stage, Witness)>, Stop> {
         let (smt, terms) = (self.smt, self.smt.terms());
         let mut stage = Stage::new(Rc::clone(&self.program));
         // Disjunctions would only multiply the cases. The caller puts them back into a model.
         let literals = |&formula: &Term| terms.and(terms.conjuncts(formula).into_iter().filter(|&part| terms.is_convex(part)));
-        let known = Model { formulas: exchange.invariants().formulas.map(literals) };
+        let known = Model { formulas: self.known.formulas.map(literals) };
         stage.apply(smt, &Assume { invariants: &known })?;
         for step in plan {
             let program = Rc::clone(stage.program());
@@ -90,7 +102,10 @@ impl<'s> Abstraction<'s> {
                     let analysis = Options { domain: Product, ..Options::default() };
                     stage.apply(smt, &Specialise { analysis })?;
                 }
-                Publish => exchange.publish(&stage.model(smt, Model::uniform(&program, Term::TRUE))?),
+                Publish => {
+                    self.known = self.known.meet(terms, &stage.model(smt, Model::uniform(&program, Term::TRUE))?);
+                    exchange.publish(&self.known);
+                }
                 Phases(reach) => stage.apply(smt, &SplitPhases { reach, max_clauses: MAX_CLAUSES })?,
                 Wraps => {
                     stage.apply(smt, &UnfoldWraps)?;
@@ -126,18 +141,14 @@ impl Search for Abstraction<'_> {
     fn run(&mut self, exchange: &mut Exchange) -> Result<Witness, Stop> {
         let smt = self.smt;
         while let Some(&(plan, effort)) = self.plans.front() {
-            exchange.poll()?;
             let outcome = smt.attempt(effort, || match self.follow(plan, exchange) {
                 Err(Stop::GaveUp(_)) => Ok(None),
                 outcome => outcome,
             })?;
-            if super::pdr::knob("PLANS", 0) > 0 {
-                eprintln!("{plan:?} {:?} {:?}", outcome.as_ref().map(Option::is_some), pihorn_clauses::processor_time());
-            }
             match outcome {
                 Some(Some((stage, witness))) => {
                     return Ok(match stage.witness(smt, witness)? {
-                        Witness::Model(model) => Witness::Model(model.meet(smt.terms(), exchange.invariants())),
+                        Witness::Model(model) => Witness::Model(model.meet(smt.terms(), &self.known)),
                         derivation => derivation,
                     });
                 }
@@ -145,6 +156,9 @@ impl Search for Abstraction<'_> {
                 None => self.plans.push_back((plan, effort * 4)),
             }
             self.plans.pop_front();
+            if self.plans.is_empty() && exchange.poll()? {
+                (self.known, self.plans) = (exchange.invariants().clone(), all_plans());
+            }
         }
         Err(Stop::GaveUp("no abstraction is precise enough"))
     }

@@ -37,7 +37,7 @@ pub fn briefly(smt: &Smt, source: &Program, invariants: &Model, effort: Duration
     let mut exchange = Exchange::new(smt, &mut known, &mut post);
     exchange.publish(&invariants);
     let searches: [&mut dyn Search; 2] =
-        [&mut Pdr::new(smt, Rc::clone(&program), Style::default()), &mut Abstraction::new(smt, program)];
+        [&mut Pdr::new(smt, Rc::clone(&program), Style::USUAL), &mut Abstraction::new(smt, program).knowing(invariants)];
     for search in searches {
         match smt.attempt(effort / 2, || search.run(&mut exchange))? {
             Some(Witness::Model(mut model)) => {

@@ -60,7 +60,7 @@ pub const METHODS: &[Method] = &[
         name: "pdr",
         share: |_| 40,
         view: View::Shared,
-        begin: |smt, program| Box::new(Pdr::new(smt, program, Style::default())),
+        begin: |smt, program| Box::new(Pdr::new(smt, program, Style::USUAL)),
     },
     Method {
         name: "abstraction",
@@ -93,6 +93,12 @@ pub const METHODS: &[Method] = &[
         begin: |smt, program| Box::new(Induction::new(smt, program)),
     },
     Method {
+        name: "plain-pdr",
+        share: |_| 15,
+        view: View::Shared,
+        begin: |smt, program| Box::new(Pdr::new(smt, program, Style::PLAIN)),
+    },
+    Method {
         name: "cell-candidates",
         share: |profile| share(profile.has_arrays, 20),
         view: View::Cells { shared_index: true },
@@ -108,6 +114,6 @@ pub const METHODS: &[Method] = &[
         name: "cell-pdr",
         share: |profile| share(profile.has_arrays, 30),
         view: View::Cells { shared_index: true },
-        begin: |smt, program| Box::new(Pdr::new(smt, program, Style::default())),
+        begin: |smt, program| Box::new(Pdr::new(smt, program, Style::USUAL)),
     },
 ];

@@ -30,7 +30,7 @@ pub enum Command {
     Infer(Infer),
     /// Say whether clauses have a model (sat) or derive false (unsat)
     Solve(Solve),
-    /// Test a certificate from `solve` against the clauses, with no search
+    /// Test a certificate from `solve` or `infer` against the clauses, with no search
     Check(Check),
     /// Print the clauses in another language
     Export(Export),
@@ -50,6 +50,19 @@ pub struct Infer {
     /// Print the invariants that were found, after the result
     #[arg(long)]
     pub model: bool,
+    /// Consider only the inputs that satisfy CONSTRAINT, such as 'A >= 0, B < A'
+    #[arg(long, value_name = "CONSTRAINT", allow_hyphen_values = true)]
+    pub given: Option<String>,
+    /// Only say what happens from one input, such as 'A=3, B=1'
+    #[arg(long, value_name = "INPUT", allow_hyphen_values = true)]
+    #[arg(conflicts_with_all = ["certificate", "log", "specialise", "model"])]
+    pub explain: Option<String>,
+    /// Print the failing input's whole derivation, also in JSON
+    #[arg(long)]
+    pub cex: bool,
+    /// Store the regions and their proofs in FILE, for `pihorn check`
+    #[arg(long, value_name = "FILE", conflicts_with = "specialise")]
+    pub certificate: Option<PathBuf>,
     /// Print each step on standard error
     #[arg(short, long)]
     pub verbose: bool,
@@ -112,7 +125,7 @@ pub struct Solve {
 pub struct Check {
     #[command(flatten)]
     pub source: Source,
-    /// The file that `solve --certificate` wrote
+    /// The file that `--certificate` wrote
     pub certificate: PathBuf,
     /// Print one JSON object
     #[arg(long)]

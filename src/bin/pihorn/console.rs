@@ -38,6 +38,11 @@ pub struct Input {
 }
 
 impl Input {
+    /// The value of `flag`, to quote like a file.
+    pub fn of_flag(flag: &str, text: &str) -> Input {
+        Input { name: flag.into(), text: text.into() }
+    }
+
     pub fn error(&self, diagnostic: &Diagnostic) -> Failure {
         Failure(self.quote(Level::ERROR, diagnostic))
     }

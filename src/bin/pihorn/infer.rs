@@ -13,13 +13,18 @@ use crate::arguments::Infer;
 use crate::console::{self, Failure, Input};
 use crate::summary::Summary;
 use crate::supervisor::Supervisor;
-use crate::{Status, input, report, solve};
+use crate::{Status, explain, input, report, solve};
 
 pub fn run(arguments: &Infer, began: Instant) -> Result<Status, Failure> {
-    let (input, clauses) = input::clauses(&arguments.file, arguments.method.reals)?;
-    match (&arguments.specialise, &arguments.otherwise) {
+    let (input, mut clauses) = input::clauses(&arguments.file, arguments.method.reals)?;
+    if let Some(solve) = arguments.otherwise.as_ref().filter(|_| !clauses.has_inputs()) {
+        return solve::answer(solve, clauses, began);
+    } else if let Some(text) = arguments.given.as_ref().filter(|_| clauses.has_inputs()) {
+        clauses.restrict_inputs(text).map_err(|error| Input::of_flag("--given", text).error(&error))?;
+    }
+    match (&arguments.specialise, &arguments.explain) {
         (Some(output), _) => specialise(arguments, &input, &clauses, output, began),
-        (_, Some(solve)) if !clauses.has_inputs() => solve::answer(solve, clauses, began),
+        (_, Some(text)) => explain::run(arguments, &clauses, text, began),
         _ => infer(arguments, &input, &clauses, began),
     }
 }
@@ -40,6 +45,8 @@ fn infer(
     let mut options = arguments.method.options();
     options.report_passes = arguments.keep_passes.is_some();
     options.report_invariants = arguments.model;
+    options.certificate = arguments.certificate.is_some();
+    options.derivation = arguments.cex || !arguments.json;
     let mut observer = Observer { arguments, began, passes: 0, invariants: Vec::new() };
 
     let mut supervisor = Supervisor::within(&arguments.resources, began)?;
@@ -57,7 +64,10 @@ fn infer(
     if arguments.json {
         console::print(&summary.json())?;
     } else {
-        console::print(&report::text(&inference, summary.invariants.as_deref(), elapsed))?;
+        console::print(&report::text(&inference, summary.invariants.as_deref(), arguments.cex, elapsed))?;
+    }
+    if let (Some(path), Some(text)) = (&arguments.certificate, &inference.preconditions.certificate) {
+        fs::write(path, text).map_err(Failure::of("write", path))?;
     }
     if let (Some(mut log), Some(path)) = (log, &arguments.log) {
         let record = summary.record(Path::new(&input.name), arguments.method.interpolant_automata);

@@ -5,6 +5,7 @@ mod bench;
 mod check;
 mod console;
 mod dialects;
+mod explain;
 mod export;
 mod infer;
 mod input;

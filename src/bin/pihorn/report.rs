@@ -10,17 +10,20 @@ use crate::summary::Class;
 /// A region that does not fit in this many columns gets a line for each disjunct.
 const WIDTH: usize = 100;
 
-pub fn text(inference: &Inference, invariants: Option<&str>, elapsed: Duration) -> String {
+/// The lines that are shown from each end of a long derivation.
+const STEPS_AT_AN_END: usize = 4;
+
+pub fn text(inference: &Inference, invariants: Option<&str>, is_whole: bool, elapsed: Duration) -> String {
     let found = &inference.preconditions;
     let mut text = format!("{}\n", head(&found.variables));
-    let rows = rows(inference);
-    let label_width = rows.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
-    for (label, region) in rows {
-        text += &row(&format!("  {label:label_width$}  "), region);
-    }
+    text += &table(&rows(inference));
     let effort = format!("{}, {}", count(found.rounds as usize, "round"), duration(elapsed));
     text += &format!("{} ({effort})\n", verdict(found));
     text.extend(legend(inference).into_iter().map(|line| format!("{line}\n")));
+    if let Some(example) = &found.example {
+        let derivation = example.derivation.as_deref().map_or("\n".into(), |text| format!(":\n{}", steps(text, is_whole)));
+        text += &format!("\nfor example, {} can fail{derivation}", example.input);
+    }
     match invariants.map(str::trim_end) {
         None => text,
         Some("") => text + "\nno invariant was needed or found\n",
@@ -33,16 +36,34 @@ pub fn head(variables: &[String]) -> String {
     if variables.is_empty() { "init".into() } else { format!("init({})", variables.join(", ")) }
 }
 
-/// The first two rows always stand, and the others when they add something.
+/// A derivation, indented. Unless it `is_whole`, a long one loses its middle.
+pub fn steps(derivation: &str, is_whole: bool) -> String {
+    let mut lines: Vec<String> = derivation.lines().map(|line| format!("  {line}\n")).collect();
+    if !is_whole && lines.len() > 2 * STEPS_AT_AN_END + 1 {
+        let middle = STEPS_AT_AN_END..lines.len() - STEPS_AT_AN_END;
+        let remark = format!("  ... {} more; --cex shows all\n", middle.len());
+        lines.splice(middle, [remark]);
+    }
+    lines.concat()
+}
+
+/// An exact result starts with its weakest precondition. The rows for safe and unsafe always stand,
+/// and the others when they add something.
 fn rows(inference: &Inference) -> Vec<(&'static str, &Region)> {
     let found = &inference.preconditions;
-    let mut rows = vec![("safe when", &found.safe), ("unsafe when", &found.unsafe_)];
+    let weakest = (found.exact && !found.diverging.is_empty()).then_some(("never fails when", &found.never_fails));
+    let mut rows: Vec<_> = weakest.into_iter().chain([("safe when", &found.safe), ("unsafe when", &found.unsafe_)]).collect();
     let can_fail = (!inference.unsafe_is_can_fail).then_some(("can fail when", &found.can_fail));
-    let rest = if found.exact { "may exit when" } else { "undecided when" };
-    let optional =
-        [Some(("diverges when", &found.diverging)), can_fail, Some((rest, &found.undecided))];
+    let undecided = (!found.exact).then_some(("undecided when", &found.undecided));
+    let optional = [Some(("diverges when", &found.diverging)), can_fail, undecided];
     rows.extend(optional.into_iter().flatten().filter(|(_, region)| !region.is_empty()));
     rows
+}
+
+/// Regions under their labels.
+pub fn table(rows: &[(&str, &Region)]) -> String {
+    let width = rows.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+    rows.iter().map(|(label, region)| row(&format!("  {label:width$}  "), region)).collect()
 }
 
 fn row(label: &str, region: &Region) -> String {
@@ -56,10 +77,12 @@ fn row(label: &str, region: &Region) -> String {
     }
 }
 
+const EXACT: &str = "exact: the first row is the weakest precondition, and every other input can fail";
+
 fn verdict(found: &Preconditions) -> &'static str {
     match Class::of(found) {
         Class::Optimal => "optimal: every input is classified",
-        Class::Exact => "exact: every input either never fails or can fail",
+        Class::Exact => EXACT,
         Class::Partial => "partial: some inputs are undecided",
         Class::Trivial => "trivial: no input could be classified",
     }
@@ -85,7 +108,8 @@ fn legend(inference: &Inference) -> Vec<&'static str> {
         (&found.unsafe_, unsafe_means),
         (&found.diverging, "diverging inputs neither fail nor exit: they run for ever or block"),
     ];
-    lines.into_iter().filter(|(region, _)| !region.is_empty()).map(|(_, line)| line).collect()
+    let lines = lines.into_iter().filter(|(region, _)| !region.is_empty()).map(|(_, line)| line);
+    (found.optimal && found.exact).then_some(EXACT).into_iter().chain(lines).collect()
 }
 
 /// How an engine ended.

@@ -17,12 +17,19 @@ pub struct Summary {
     pub class: Class,
     optimal: bool,
     exact: bool,
+    example: Option<Example>,
     rounds: u32,
     milliseconds: f64,
     pub ending: String,
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub invariants: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Example {
+    input: String,
+    derivation: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -98,6 +105,7 @@ impl Summary {
             class: Class::of(found),
             optimal: found.optimal,
             exact: found.exact,
+            example: found.example.clone().map(|own| Example { input: own.input, derivation: own.derivation }),
             rounds: found.rounds,
             milliseconds: elapsed.as_micros() as f64 / 1e3,
             ending: ending(found.ending).into(),

@@ -87,9 +87,7 @@ impl Totality<'_> {
         }
         for (modes, regions) in plans {
             let group = self.guess(members, modes, regions, bounds);
-            if std::env::var("TRACE").is_ok() { for l in group.iter().flat_map(|g| &g.lemmas) { eprintln!("{:?} guess {} {:?} {}", pihorn_clauses::processor_time(), self.program.predicates[members[0]].name, l.inputs, pihorn_clauses::prolog::write_formula(terms, l.pre, &"ABCDEFGHIJKLMNOP".chars().map(String::from).collect_vec())); } }
             let Some(group) = optional(group.and_then(|group| self.confirm(group, component.recursive)))? else { continue };
-            if std::env::var("TRACE").is_ok() { for l in &group.lemmas { eprintln!("  proved {}", pihorn_clauses::prolog::write_formula(terms, l.pre, &"ABCDEFGHIJKLMNOP".chars().map(String::from).collect_vec())); } }
             let mut is_all = true;
             for (&id, lemma) in members.iter().zip(&group.lemmas) {
                 let is_covered = optional(self.smt.extends(regions.formulas[id], lemma.pre, &terms.parameters(&self.program.predicates[id].sorts)).map(Some))?;

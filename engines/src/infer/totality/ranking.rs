@@ -92,10 +92,9 @@ fn propose(terms: &Terms, calls: &[&Call], targets: &[usize], widths: &[usize]) 
         }
     }
     let size: Expression = halves.iter().flat_map(|own| &own[..own.len() - 1]).flatten().sum();
-    let solution = program.unknowns.minimise(size).using(microlp).with_all(program.constraints).solve().inspect_err(|e| if std::env::var("TRACE").is_ok() { eprintln!("   lp {e} {}", calls.len()) }).ok()?;
+    let solution = program.unknowns.minimise(size).using(microlp).with_all(program.constraints).solve().ok()?;
     let values: Vec<Vec<f64>> =
         halves.iter().map(|own| own.iter().map(|&[up, down]| solution.value(up) - solution.value(down)).collect()).collect();
-    if std::env::var("TRACE").is_ok() { eprintln!("   lp {values:?}") }
     let is_whole = |scale: &f64| values.iter().flatten().all(|v| (v * scale - (v * scale).round()).abs() < TOLERANCE * v.abs().max(1.0));
     let scale = SCALES.map(f64::from).find(is_whole)?;
     let whole = |value: &f64| (value * scale).round().to_i64().map(Int::from);

@@ -20,7 +20,7 @@ impl Pdr<'_> {
         level: Level,
         holds_to: Level,
     ) -> Result<(Cube, Level), Stop> {
-        let combined = if self.style.farkas > 0 {
+        let combined = if self.style.is_inventive {
             self.combine_bounds(predicate, &core, level)?
         } else {
             None
@@ -76,11 +76,7 @@ impl Pdr<'_> {
                 Finding::Open(_) if spare == 0 => break,
                 Finding::Open(clause) => {
                     let case = self.case(clause, level)?;
-                    let sum = match self.style.farkas {
-                        2 => separate(terms, &case, bounds.literals()).map(|sum| terms.not(sum)),
-                        _ => separate(terms, bounds.literals(), &case),
-                    };
-                    let Some(sum) = sum else { break };
+                    let Some(sum) = separate(terms, bounds.literals(), &case) else { break };
                     combined = combined.with([sum]);
                 }
             }

@@ -69,17 +69,14 @@ impl Pdr<'_> {
         if let (&[sum], 1) = (&sums[..], moving.len()) {
             let rest = cube.filter(|literal| bound(terms, literal).is_none_or(|b| b.sum != sum));
             guesses.extend(
-                (self.style.guidance & 2 > 0 && (1..cube.len()).contains(&rest.len()))
+                ((1..cube.len()).contains(&rest.len()))
                     .then_some(rest),
             );
-        } else if sums.len() <= MAX_DIMENSIONS && self.style.guidance & 1 > 0 {
+        } else if sums.len() <= MAX_DIMENSIONS {
             let fixed = lemma.filter(|literal| !moving.has(literal));
             let hull = hull(terms, &members, &fixed, &sums);
             let hull =
                 fixed.with(self.smt.inequalities(&terms.conjuncts(hull), &mut Default::default()));
-            if super::knob("TRACE", 0) > 0 {
-                eprintln!("   hull {}", terms.show(terms.and(hull.literals().to_vec())));
-            }
             match self.exclude(predicate, &hull, level, true)? {
                 Finding::Excluded(core, holds_to) => {
                     let (lemma, holds_to) =

@@ -31,31 +31,22 @@ use summaries::{ALWAYS, Level, Summaries};
 /// has gone astray, and a new solver does better. Each such query doubles it.
 const FIRST_PATIENCE: Duration = Duration::from_millis(40);
 
-pub fn knob(name: &str, default: u32) -> u32 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
-}
-
 /// The choices on which variants of the search differ.
 #[derive(Clone, Copy, Debug)]
 pub struct Style {
-    /// Whether bounds are combined by Farkas' lemma.
-    pub farkas: u32,
+    /// Whether bounds are combined by Farkas' lemma, and similar lemmas lead to guesses.
+    pub is_inventive: bool,
     /// Whether an excluded cube is asked about again at the next level.
-    pub persistent: bool,
+    pub is_persistent: bool,
     /// Whether a body's atoms are taken from the last to the first.
-    pub backwards: bool,
-    pub guidance: u32,
+    pub is_backwards: bool,
 }
 
-impl Default for Style {
-    fn default() -> Style {
-        Style {
-            farkas: knob("FARKAS", 1),
-            persistent: knob("PERSIST", 1) > 0,
-            backwards: knob("BACK", 0) > 0,
-            guidance: knob("GUIDE", 3),
-        }
-    }
+impl Style {
+    /// The variant that solves most.
+    pub const USUAL: Style = Style { is_inventive: true, is_persistent: true, is_backwards: false };
+    /// Its opposite, which diverges on other clauses.
+    pub const PLAIN: Style = Style { is_inventive: false, is_persistent: false, is_backwards: true };
 }
 
 pub struct Pdr<'s> {
@@ -210,22 +201,15 @@ impl<'s> Pdr<'s> {
                 Finding::Open(clause) => return self.descend(id, clause),
                 Finding::Excluded(core, holds_to) => {
                     let (lemma, holds_to) = self.generalise(predicate, core, level, holds_to)?;
-                    if knob("TRACE", 0) > 0 {
-                        eprintln!(
-                            "{predicate:?} @{level} pob {}\n      lemma@{holds_to} {}",
-                            terms.show(terms.and(cube.literals().to_vec())),
-                            terms.show(lemma.negation(terms))
-                        );
-                    }
                     self.summaries.of[predicate].exclude(terms, lemma.clone(), holds_to);
-                    if holds_to != ALWAYS {
+                    if holds_to != ALWAYS && self.style.is_inventive {
                         self.guide(id, &lemma)?;
                     }
                     holds_to
                 }
             },
         };
-        if self.style.persistent && excluded_to < self.round && self.agenda.get(id).guess.is_none()
+        if self.style.is_persistent && excluded_to < self.round && self.agenda.get(id).guess.is_none()
         {
             self.agenda.postpone(id, excluded_to + 1);
         } else {
@@ -255,14 +239,6 @@ impl<'s> Pdr<'s> {
                 }
                 break;
             }
-        }
-        if knob("TRACE", 0) > 0 {
-            eprintln!(
-                "ROUND {} lemmas {} at {:?}",
-                self.round,
-                self.summaries.of.iter().map(|s| s.lemmas.len()).sum::<usize>(),
-                pihorn_clauses::processor_time()
-            );
         }
         exchange.publish(&self.summaries.model(terms, ALWAYS));
         (self.agenda, self.round) = (Agenda::default(), self.round + 1);

@@ -41,7 +41,7 @@ impl Pdr<'_> {
 
     /// The positions of a body, in the order in which they become obligations.
     fn order(&self, clause: ClauseId) -> impl Iterator<Item = usize> + use<> {
-        let (count, backwards) = (self.rules[clause].calls.len(), self.style.backwards);
+        let (count, backwards) = (self.rules[clause].calls.len(), self.style.is_backwards);
         (0..count).map(move |at| if backwards { count - 1 - at } else { at })
     }
 

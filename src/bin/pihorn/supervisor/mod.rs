@@ -61,6 +61,10 @@ impl Scheduler for Supervisor {
         self.budget.clone()
     }
 
+    fn shorten(&mut self, limit: Duration) {
+        self.budget = self.budget.at_most(limit);
+    }
+
     fn run<'p, Message: Wire>(
         &mut self,
         terms: &'p Terms,
