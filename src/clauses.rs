@@ -3,14 +3,16 @@
 use std::fmt;
 
 use pihorn_clauses::{
-    ClauseId, IdVec, InputWarning, PredicateId, Program, Sort, Span, Term, Terms, dot, prolog, smtlib,
+    ClauseId, IdVec, InputWarning, PredicateId, Program, Sort, Span, Term, Terms, dot, prolog,
+    smtlib,
 };
 
 use pihorn_engines::infer::Problem;
 
 use crate::schedule::Turns;
 use crate::{
-    Check, Diagnostic, Explanation, InferOptions, Limits, Preconditions, Solution, SolveOptions, drivers,
+    Check, Diagnostic, Explanation, InferOptions, Limits, Preconditions, Solution, SolveOptions,
+    drivers,
 };
 
 /// More warnings than this would bury the result.
@@ -70,8 +72,15 @@ impl Clauses {
             Numbers::Reals => Sort::Real,
         };
         let prolog::Source { program, init, exit, input_names, warnings, places } =
-            prolog::read(&terms, text, sort).map_err(|e| Diagnostic::new(text, e.span, e.message))?;
-        Ok(Clauses { init, exit, input_names, numbers: sort, ..Clauses::new(text, terms, program, &places, warnings) })
+            prolog::read(&terms, text, sort)
+                .map_err(|e| Diagnostic::new(text, e.span, e.message))?;
+        Ok(Clauses {
+            init,
+            exit,
+            input_names,
+            numbers: sort,
+            ..Clauses::new(text, terms, program, &places, warnings)
+        })
     }
 
     /// Reads an SMT-LIB script whose assertions, or rules, are Horn clauses.
@@ -109,7 +118,10 @@ impl Clauses {
             format: Format::Prolog,
             asks_for_model: false,
             first_clause: Diagnostic::new(text, first, String::new()),
-            warnings: warnings.into_iter().map(|w| Diagnostic::new(text, w.span, w.message)).collect(),
+            warnings: warnings
+                .into_iter()
+                .map(|w| Diagnostic::new(text, w.span, w.message))
+                .collect(),
         }
     }
 

@@ -1,7 +1,10 @@
 //! Derivations of `false` as text for a person: a numbered line for each step or repetition.
 
 use itertools::Itertools;
-use pihorn_clauses::{ClauseId, Derivation, Id, Int, Leg, PredicateId, Route, Rule, RuleId, Step, Term, prolog, smtlib};
+use pihorn_clauses::{
+    ClauseId, Derivation, Id, Int, Leg, PredicateId, Route, Rule, RuleId, Step, Term, prolog,
+    smtlib,
+};
 use pihorn_smt::reduce;
 
 use crate::{Clauses, Format};
@@ -13,7 +16,10 @@ pub fn derivation(clauses: &Clauses, derivation: &Derivation) -> String {
     let row = |step: &Step| {
         let premises = step.premises.iter().map(|premise| premise.index() + 1).join(", ");
         let from = if premises.is_empty() { premises } else { format!(" from {premises}") };
-        (fact(clauses, clauses.program.clauses[step.clause].head.predicate, &step.fact), format!("by line {}{from}", clauses.lines[step.clause]))
+        (
+            fact(clauses, clauses.program.clauses[step.clause].head.predicate, &step.fact),
+            format!("by line {}{from}", clauses.lines[step.clause]),
+        )
     };
     table(derivation.steps.iter().map(row).collect())
 }
@@ -25,8 +31,13 @@ pub fn route(clauses: &Clauses, route: &Route) -> String {
         let sorts = &clauses.program.predicates[head].sorts;
         let is_counter = |variable: Term| variable == Leg::counter(terms);
         let args = reduce(terms, leg.reaches, &is_counter, &terms.parameters(sorts)).observed;
-        let lines = parts(route, leg.rule).map(|clause| clauses.lines[clause]).unique().collect_vec();
-        let mut reason = format!("by line{} {}", if lines.len() > 1 { "s" } else { "" }, lines.iter().join(", "));
+        let lines =
+            parts(route, leg.rule).map(|clause| clauses.lines[clause]).unique().collect_vec();
+        let mut reason = format!(
+            "by line{} {}",
+            if lines.len() > 1 { "s" } else { "" },
+            lines.iter().join(", ")
+        );
         if position > 0 {
             reason += &format!(" from {position}");
         }
@@ -71,9 +82,13 @@ pub fn fact(clauses: &Clauses, predicate: PredicateId, args: &[Term]) -> String 
     };
     match (is_prolog, args.is_empty()) {
         (true, true) => prolog::write_name(name),
-        (true, false) => format!("{}({})", prolog::write_name(name), args.iter().map(value).join(", ")),
+        (true, false) => {
+            format!("{}({})", prolog::write_name(name), args.iter().map(value).join(", "))
+        }
         (false, true) => smtlib::symbol(name).into_owned(),
-        (false, false) => format!("({} {})", smtlib::symbol(name), args.iter().map(value).join(" ")),
+        (false, false) => {
+            format!("({} {})", smtlib::symbol(name), args.iter().map(value).join(" "))
+        }
     }
 }
 
@@ -81,6 +96,8 @@ fn table(rows: Vec<(String, String)>) -> String {
     let widths = rows.iter().map(|(fact, _)| fact.chars().count());
     let width = widths.filter(|&width| width <= WIDEST_COLUMN).max().unwrap_or(0);
     let digits = rows.len().to_string().len();
-    let line = |((fact, reason), number): ((String, String), usize)| format!("{number:digits$}. {fact:width$}  {reason}\n");
+    let line = |((fact, reason), number): ((String, String), usize)| {
+        format!("{number:digits$}. {fact:width$}  {reason}\n")
+    };
     rows.into_iter().zip(1..).map(line).collect()
 }

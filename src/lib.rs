@@ -43,8 +43,8 @@ pub use preconditions::{Preconditions, Region};
 /// What the command line needs beyond the library. No release keeps any of it as it is.
 #[doc(hidden)]
 pub mod unstable {
-    pub use crate::drivers::infer::{Inference, explain, infer, specialise};
     pub use crate::drivers::check::check;
+    pub use crate::drivers::infer::{Inference, explain, infer, specialise};
     pub use crate::drivers::job::Unfinished;
     pub use crate::drivers::solve::{Solving, solve};
     pub use crate::drivers::transform::transform;

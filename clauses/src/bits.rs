@@ -158,10 +158,9 @@ impl BitOp {
     fn before_wrapping(&self, a: &Bits, b: &Bits) -> Option<Int> {
         let (x, y) = (&a.unsigned, &b.unsigned);
         let bitwise = |small: fn(i64, i64) -> i64, big: fn(&BigInt, &BigInt) -> BigInt| {
-            x.small().zip(y.small()).map_or_else(
-                || Int::from(big(&x.big(), &y.big())),
-                |(x, y)| Int::from(small(x, y)),
-            )
+            x.small()
+                .zip(y.small())
+                .map_or_else(|| Int::from(big(&x.big(), &y.big())), |(x, y)| Int::from(small(x, y)))
         };
         Some(match self {
             BitOp::And => bitwise(|x, y| x & y, |x, y| x & y),

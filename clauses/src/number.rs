@@ -38,7 +38,11 @@ impl Int {
 
     /// Two to the power of `exponent`.
     pub fn power_of_two(exponent: u32) -> Int {
-        if exponent < 63 { Int(Repr::Small(1 << exponent)) } else { (BigInt::one() << exponent).into() }
+        if exponent < 63 {
+            Int(Repr::Small(1 << exponent))
+        } else {
+            (BigInt::one() << exponent).into()
+        }
     }
 
     /// The value, if it fits a machine word.

@@ -146,7 +146,11 @@ impl<P: Part> Proof<P> {
     }
 
     /// The same proof where each clause is one of `rules`, as `meaning` says.
-    pub fn over(mut self, mut rules: IdVec<RuleId, Rule>, meaning: impl Fn(ClauseId) -> RuleId) -> Self {
+    pub fn over(
+        mut self,
+        mut rules: IdVec<RuleId, Rule>,
+        meaning: impl Fn(ClauseId) -> RuleId,
+    ) -> Self {
         let mut placed: IdVec<RuleId, RuleId> = IdVec::default();
         for &rule in self.rules.iter() {
             placed.push(match rule {
@@ -195,7 +199,8 @@ impl<P: Part> Proof<P> {
 impl Argument {
     /// The lemmas at `wanted` and those that they rely on, in their order.
     pub fn supporting(&self, wanted: impl IntoIterator<Item = usize>) -> Argument {
-        let (mut open, mut kept): (Vec<usize>, _) = (wanted.into_iter().collect(), std::collections::BTreeSet::new());
+        let (mut open, mut kept): (Vec<usize>, _) =
+            (wanted.into_iter().collect(), std::collections::BTreeSet::new());
         while let Some(at) = open.pop() {
             if kept.insert(at) {
                 open.extend(&self.parts[at].uses);
@@ -203,7 +208,8 @@ impl Argument {
         }
         let kept: Vec<usize> = kept.into_iter().collect();
         let moved = |&at: &usize| {
-            let uses = self.parts[at].uses.iter().map(|used| kept.partition_point(|other| other < used));
+            let uses =
+                self.parts[at].uses.iter().map(|used| kept.partition_point(|other| other < used));
             Lemma { uses: uses.collect(), ..self.parts[at].clone() }
         };
         Proof { rules: self.rules.clone(), parts: kept.iter().map(moved).collect() }.trimmed()

@@ -37,7 +37,8 @@ impl Sides {
         let (mut linear, mut relation) = (comparison.linear, comparison.relation);
         if sort == Sort::Int && relation == Relation::Le && linear.constant.is_one() {
             (linear, relation) = (linear.offset(-Int::ONE), Relation::Lt);
-        } else if let (Some((modulus, dividend)), Relation::Ne) = (terms.divisibility(terms.not(literal)), relation)
+        } else if let (Some((modulus, dividend)), Relation::Ne) =
+            (terms.divisibility(terms.not(literal)), relation)
             && modulus == Int::from(2)
         {
             let other_parity = terms.divides(&modulus, &dividend.offset(Int::ONE));

@@ -70,7 +70,8 @@ impl ArrayValue {
         let mut all: BTreeMap<Value, Value> =
             (0..size).map(|at| (index(at), self.get(&index(at)).clone())).collect();
         let counts = all.values().counts();
-        let most_frequent = counts.into_iter().min_by_key(|&(element, count)| (size - count, element));
+        let most_frequent =
+            counts.into_iter().min_by_key(|&(element, count)| (size - count, element));
         self.default = most_frequent.map_or(&self.default, |(element, _)| element).clone();
         all.retain(|_, element| *element != self.default);
         self.exceptions = all;

@@ -20,14 +20,16 @@ pub fn instantiate_quantifiers(terms: &Terms, formula: Term) -> Term {
     }
     let flags: Vec<Term> = quantifiers.iter().map(|_| terms.fresh(Sort::Bool)).collect();
     let bodies = quantifiers.iter().map(|&quantifier| terms.args(quantifier)[0]);
-    let bodies: Vec<(Term, Vec<Term>)> = bodies.map(|body| (body, terms.bound_variables(body))).collect();
+    let bodies: Vec<(Term, Vec<Term>)> =
+        bodies.map(|body| (body, terms.bound_variables(body))).collect();
     let at = |(body, bound): &(Term, Vec<Term>), values: &[Term]| {
         Substitution::pairing(bound, values).apply(terms, *body)
     };
     let ground = Substitution::pairing(&quantifiers, &flags).apply(terms, formula);
     let asserted = terms.conjuncts(ground);
     let (mut parts, mut witnesses) = (vec![ground], Vec::new());
-    for (quantified, flag) in bodies.iter().zip(&flags).filter(|(_, flag)| !asserted.contains(flag)) {
+    for (quantified, flag) in bodies.iter().zip(&flags).filter(|(_, flag)| !asserted.contains(flag))
+    {
         let own: Vec<Term> = quantified.1.iter().map(|&v| terms.fresh(terms.sort(v))).collect();
         parts.push(terms.or([*flag, terms.not(at(quantified, &own))]));
         witnesses.extend(own);
@@ -38,8 +40,11 @@ pub fn instantiate_quantifiers(terms: &Terms, formula: Term) -> Term {
         let choices = quantified.1.iter().map(|&variable| {
             let sort = terms.sort(variable);
             let patterns = indices(terms, [quantified.0]).chain([variable]);
-            let matched = patterns.cartesian_product(&used).filter_map(|(pattern, &index)| solved(terms, pattern, variable, index));
-            let own = witnesses.iter().copied().chain(matched).filter(|&value| terms.sort(value) == sort);
+            let matched = patterns
+                .cartesian_product(&used)
+                .filter_map(|(pattern, &index)| solved(terms, pattern, variable, index));
+            let own =
+                witnesses.iter().copied().chain(matched).filter(|&value| terms.sort(value) == sort);
             own.unique().pad_using(1, |_| terms.fresh(sort)).collect_vec()
         });
         let instances = choices.multi_cartesian_product().take(MAX_INSTANCES);
@@ -50,7 +55,8 @@ pub fn instantiate_quantifiers(terms: &Terms, formula: Term) -> Term {
 
 /// The indices at which `formulas` read or write.
 fn indices(terms: &Terms, formulas: impl IntoIterator<Item = Term>) -> impl Iterator<Item = Term> {
-    let accesses = terms.subterms(formulas).filter(|&term| matches!(terms.op(term), Op::Select | Op::Store));
+    let accesses =
+        terms.subterms(formulas).filter(|&term| matches!(terms.op(term), Op::Select | Op::Store));
     accesses.map(|access| terms.args(access)[1]).unique()
 }
 
@@ -63,5 +69,6 @@ fn solved(terms: &Terms, pattern: Term, variable: Term, index: Term) -> Option<T
     }
     let mut base = terms.linear(pattern);
     base.remove(variable).filter(One::is_one)?;
-    Some(terms.sub(index, terms.sum(&base, Sort::Int))).filter(|&value| terms.bound_variables(value).is_empty())
+    Some(terms.sub(index, terms.sum(&base, Sort::Int)))
+        .filter(|&value| terms.bound_variables(value).is_empty())
 }

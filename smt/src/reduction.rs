@@ -209,9 +209,10 @@ fn solved_forms(terms: &Terms, literal: Term, is_free: &dyn Fn(Term) -> bool) ->
             };
             solvable.map(solve).collect()
         }
-        (Op::Eq, &[a, b]) if positive && terms.sort(a).width().is_some() => {
-            [(a, b), (b, a)].into_iter().flat_map(|(side, other)| solved_word(terms, side, other, is_free)).collect()
-        }
+        (Op::Eq, &[a, b]) if positive && terms.sort(a).width().is_some() => [(a, b), (b, a)]
+            .into_iter()
+            .flat_map(|(side, other)| solved_word(terms, side, other, is_free))
+            .collect(),
         (Op::Eq, &[a, b]) if positive => vec![(a, b), (b, a)],
         _ => Vec::new(),
     };
@@ -220,12 +221,19 @@ fn solved_forms(terms: &Terms, literal: Term, is_free: &dyn Fn(Term) -> bool) ->
 }
 
 /// `side = other`, between bit-vectors, solved for `side` or for one of its two summands.
-fn solved_word(terms: &Terms, side: Term, other: Term, is_free: &dyn Fn(Term) -> bool) -> Option<(Term, Term)> {
+fn solved_word(
+    terms: &Terms,
+    side: Term,
+    other: Term,
+    is_free: &dyn Fn(Term) -> bool,
+) -> Option<(Term, Term)> {
     let minus = |a: Term, b: Term| terms.bits(BitOp::Sub, &[a, b]);
     match (terms.op(side), terms.args(side)) {
         (Op::Bits(BitOp::Add), &[a, b]) if is_free(a) => Some((a, minus(other, b))),
         (Op::Bits(BitOp::Add), &[a, b]) if is_free(b) => Some((b, minus(other, a))),
-        (Op::Bits(BitOp::Sub), &[a, b]) if is_free(a) => Some((a, terms.bits(BitOp::Add, &[other, b]))),
+        (Op::Bits(BitOp::Sub), &[a, b]) if is_free(a) => {
+            Some((a, terms.bits(BitOp::Add, &[other, b])))
+        }
         (Op::Bits(BitOp::Sub), &[a, b]) if is_free(b) => Some((b, minus(a, other))),
         _ => is_free(side).then_some((side, other)),
     }

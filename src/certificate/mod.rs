@@ -48,18 +48,27 @@ pub fn write(content: Content) -> String {
 /// Reads a certificate, without regard to any clauses.
 pub fn read(text: &str) -> Result<Content, Diagnostic> {
     let json = text.trim_start_matches('\u{feff}');
-    let refusal = |start: usize, message| Diagnostic::new(text, Span { start, end: start }, message);
+    let refusal =
+        |start: usize, message| Diagnostic::new(text, Span { start, end: start }, message);
     let malformed = |error: serde_json::Error| {
-        let before: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-        let at = (0..=before + error.column().saturating_sub(1)).rfind(|&at| text.is_char_boundary(at));
+        let before: usize =
+            text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let at =
+            (0..=before + error.column().saturating_sub(1)).rfind(|&at| text.is_char_boundary(at));
         let cause = error.to_string();
         let cause = cause.rsplit_once(" at line ").map_or(&cause[..], |(cause, _)| cause);
         refusal(at.unwrap_or(0), format!("this is not a certificate: {cause}"))
     };
     let message = match serde_json::from_str(json).map_err(malformed)? {
-        Header { format, .. } if format != FORMAT => format!("this is not a certificate: its format is not `{FORMAT}`"),
-        Header { version: VERSION, .. } => return Ok(serde_json::from_str::<Certificate>(json).map_err(malformed)?.content),
-        Header { version, .. } => format!("this certificate has version {version}, and this release reads version {VERSION}"),
+        Header { format, .. } if format != FORMAT => {
+            format!("this is not a certificate: its format is not `{FORMAT}`")
+        }
+        Header { version: VERSION, .. } => {
+            return Ok(serde_json::from_str::<Certificate>(json).map_err(malformed)?.content);
+        }
+        Header { version, .. } => format!(
+            "this certificate has version {version}, and this release reads version {VERSION}"
+        ),
     };
     Err(refusal(0, message))
 }

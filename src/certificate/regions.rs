@@ -4,7 +4,9 @@ use pihorn_clauses::{Argument, Id, Lemma, Model, RuleId, Sort, Term};
 use pihorn_engines::infer::{Inputs, Never, Problem, Proofs};
 use serde::{Deserialize, Serialize};
 
-use super::spelling::{Definition, Misfit, Names, Spelling, StoredRule, number, numbered, position};
+use super::spelling::{
+    Definition, Misfit, Names, Spelling, StoredRule, number, numbered, position,
+};
 use crate::Clauses;
 
 #[derive(Serialize, Deserialize)]
@@ -53,21 +55,39 @@ fn lemma_variables(spelling: Spelling, argument: &Argument, lemma: &Lemma) -> Na
 impl StoredProofs {
     pub fn new(clauses: &Clauses, problem: &Problem, proofs: &Proofs) -> StoredProofs {
         let terms = &clauses.terms;
-        let model = |never: &Never| never.model.as_ref().map(|model| Spelling { terms, program: &clauses.program }.write_model(model));
-        let spelling = Spelling { terms, program: &Inputs::within(terms, problem, Term::TRUE).failing_alone() };
+        let model = |never: &Never| {
+            never
+                .model
+                .as_ref()
+                .map(|model| Spelling { terms, program: &clauses.program }.write_model(model))
+        };
+        let spelling = Spelling {
+            terms,
+            program: &Inputs::within(terms, problem, Term::TRUE).failing_alone(),
+        };
         StoredProofs {
             never_fails: model(&proofs.never_fails),
             never_exits: model(&proofs.never_exits),
-            can_fail: proofs.arguments.iter().map(|argument| StoredArgument::new(spelling, argument)).collect(),
+            can_fail: proofs
+                .arguments
+                .iter()
+                .map(|argument| StoredArgument::new(spelling, argument))
+                .collect(),
         }
     }
 }
 
 impl StoredRegions {
     /// `regions` are `never_fails`, `never_exits` and `can_fail`.
-    pub fn new(clauses: &Clauses, problem: &Problem, regions: [Term; 3], proofs: StoredProofs) -> StoredRegions {
+    pub fn new(
+        clauses: &Clauses,
+        problem: &Problem,
+        regions: [Term; 3],
+        proofs: StoredProofs,
+    ) -> StoredRegions {
         let spelling = Spelling { terms: &clauses.terms, program: &clauses.program };
-        let [never_fails, never_exits, can_fail] = regions.map(|region| spelling.write(region, &spelling.parameters(problem.init)));
+        let [never_fails, never_exits, can_fail] =
+            regions.map(|region| spelling.write(region, &spelling.parameters(problem.init)));
         StoredRegions { never_fails, never_exits, can_fail, proofs }
     }
 
@@ -75,17 +95,34 @@ impl StoredRegions {
     pub fn read(&self, clauses: &Clauses, problem: &Problem) -> Result<Proofs, Misfit> {
         let terms = &clauses.terms;
         let spelling = Spelling { terms, program: &clauses.program };
-        let region = |text: &str, name: &str| spelling.read(text, &spelling.parameters(problem.init), Sort::Bool, name);
+        let region = |text: &str, name: &str| {
+            spelling.read(text, &spelling.parameters(problem.init), Sort::Bool, name)
+        };
         let never = |region: Term, model: &Option<Vec<Definition>>| -> Result<Never, Misfit> {
-            let model: Option<Model> = model.as_deref().map(|model| spelling.read_model(model)).transpose()?;
+            let model: Option<Model> =
+                model.as_deref().map(|model| spelling.read_model(model)).transpose()?;
             Ok(Never { region, model })
         };
-        let argued = Spelling { terms, program: &Inputs::within(terms, problem, Term::TRUE).failing_alone() };
+        let argued = Spelling {
+            terms,
+            program: &Inputs::within(terms, problem, Term::TRUE).failing_alone(),
+        };
         Ok(Proofs {
-            never_fails: never(region(&self.never_fails, "`never_fails`")?, &self.proofs.never_fails)?,
-            never_exits: never(region(&self.never_exits, "`never_exits`")?, &self.proofs.never_exits)?,
+            never_fails: never(
+                region(&self.never_fails, "`never_fails`")?,
+                &self.proofs.never_fails,
+            )?,
+            never_exits: never(
+                region(&self.never_exits, "`never_exits`")?,
+                &self.proofs.never_exits,
+            )?,
             can_fail: region(&self.can_fail, "`can_fail`")?,
-            arguments: self.proofs.can_fail.iter().map(|argument| argument.read(argued)).collect::<Result<_, _>>()?,
+            arguments: self
+                .proofs
+                .can_fail
+                .iter()
+                .map(|argument| argument.read(argued))
+                .collect::<Result<_, _>>()?,
         })
     }
 }
@@ -97,14 +134,21 @@ impl StoredArgument {
             StoredLemma {
                 rules: lemma.rules.iter().copied().map(number).collect(),
                 inputs: lemma.inputs.clone(),
-                ranks: lemma.ranks.iter().map(|&sort| if sort == Sort::Int { RankSort::Int } else { RankSort::Real }).collect(),
+                ranks: lemma
+                    .ranks
+                    .iter()
+                    .map(|&sort| if sort == Sort::Int { RankSort::Int } else { RankSort::Real })
+                    .collect(),
                 pre: spelling.write(lemma.pre, &names),
                 post: spelling.write(lemma.post, &names),
                 uses: lemma.uses.iter().map(|at| at + 1).collect(),
                 group: lemma.group,
             }
         };
-        StoredArgument { rules: Spelling::write_rules(&argument.rules), lemmas: argument.parts.iter().map(stored).collect() }
+        StoredArgument {
+            rules: Spelling::write_rules(&argument.rules),
+            lemmas: argument.parts.iter().map(stored).collect(),
+        }
     }
 
     fn read(&self, spelling: Spelling) -> Result<Argument, Misfit> {
@@ -114,15 +158,24 @@ impl StoredArgument {
             if stored.rules.is_empty() {
                 return Err(format!("{owner} has no rule"));
             }
-            let rules = stored.rules.iter().map(|&rule| position(rule, self.rules.len(), "rule").map(RuleId::new));
-            let sort = |rank: &RankSort| if matches!(rank, RankSort::Int) { Sort::Int } else { Sort::Real };
+            let rules = stored
+                .rules
+                .iter()
+                .map(|&rule| position(rule, self.rules.len(), "rule").map(RuleId::new));
+            let sort = |rank: &RankSort| {
+                if matches!(rank, RankSort::Int) { Sort::Int } else { Sort::Real }
+            };
             let mut lemma = Lemma {
                 rules: rules.collect::<Result<_, _>>()?,
                 inputs: stored.inputs.clone(),
                 ranks: stored.ranks.iter().map(sort).collect(),
                 pre: Term::TRUE,
                 post: Term::TRUE,
-                uses: stored.uses.iter().map(|&used| position(used, self.lemmas.len(), "lemma")).collect::<Result<_, _>>()?,
+                uses: stored
+                    .uses
+                    .iter()
+                    .map(|&used| position(used, self.lemmas.len(), "lemma"))
+                    .collect::<Result<_, _>>()?,
                 group: stored.group,
             };
             let names = lemma_variables(spelling, &argument, &lemma);

@@ -4,7 +4,9 @@
 
 use std::collections::HashMap;
 
-use pihorn_clauses::{Id, IdVec, Model, PredicateId, Program, Rule, RuleId, Sort, Term, Terms, smtlib};
+use pihorn_clauses::{
+    Id, IdVec, Model, PredicateId, Program, Rule, RuleId, Sort, Term, Terms, smtlib,
+};
 use serde::{Deserialize, Serialize};
 
 /// Why a certificate cannot be about some clauses.
@@ -31,7 +33,10 @@ pub fn number(id: impl Id) -> usize {
 
 /// The position with this `number`, of which there are `count`.
 pub fn position(number: usize, count: usize, what: &str) -> Result<usize, Misfit> {
-    (1..=count).contains(&number).then(|| number - 1).ok_or_else(|| format!("there is no {what} {number}"))
+    (1..=count)
+        .contains(&number)
+        .then(|| number - 1)
+        .ok_or_else(|| format!("there is no {what} {number}"))
 }
 
 /// The clauses that a proof is about.
@@ -46,7 +51,11 @@ pub type Names = Vec<(String, Term)>;
 
 /// `variables`, called `prefix` and their position.
 pub fn numbered(prefix: &str, variables: Vec<Term>) -> Names {
-    variables.into_iter().enumerate().map(|(at, variable)| (format!("{prefix}{at}"), variable)).collect()
+    variables
+        .into_iter()
+        .enumerate()
+        .map(|(at, variable)| (format!("{prefix}{at}"), variable))
+        .collect()
 }
 
 impl Spelling<'_> {
@@ -59,8 +68,15 @@ impl Spelling<'_> {
     }
 
     /// The term in `text`, which belongs to `owner`.
-    pub fn read(self, text: &str, names: &[(String, Term)], sort: Sort, owner: &str) -> Result<Term, Misfit> {
-        smtlib::read_term(self.terms, text, names, sort).map_err(|error| format!("in {owner}: {}", error.message))
+    pub fn read(
+        self,
+        text: &str,
+        names: &[(String, Term)],
+        sort: Sort,
+        owner: &str,
+    ) -> Result<Term, Misfit> {
+        smtlib::read_term(self.terms, text, names, sort)
+            .map_err(|error| format!("in {owner}: {}", error.message))
     }
 
     pub fn write_model(self, model: &Model) -> Vec<Definition> {
@@ -75,20 +91,29 @@ impl Spelling<'_> {
     /// Predicates of the same name and arity take their definitions in order.
     pub fn read_model(self, definitions: &[Definition]) -> Result<Model, Misfit> {
         let mut by_name: HashMap<_, Vec<&String>> = HashMap::new();
-        definitions.iter().rev().for_each(|own| by_name.entry((&own.predicate, own.arity)).or_default().push(&own.formula));
+        definitions.iter().rev().for_each(|own| {
+            by_name.entry((&own.predicate, own.arity)).or_default().push(&own.formula)
+        });
         let formula = |id: PredicateId| {
-            let (name, arity) = (&self.program.predicates[id].name, self.program.predicates[id].sorts.len());
+            let (name, arity) =
+                (&self.program.predicates[id].name, self.program.predicates[id].sorts.len());
             let text = by_name.get_mut(&(name, arity)).and_then(Vec::pop);
             let text = text.ok_or_else(|| format!("the model says nothing of `{name}`"))?;
             self.read(text, &self.parameters(id), Sort::Bool, &format!("the formula for `{name}`"))
         };
-        Ok(Model { formulas: self.program.predicates.ids().map(formula).collect::<Result<_, _>>()? })
+        Ok(Model {
+            formulas: self.program.predicates.ids().map(formula).collect::<Result<_, _>>()?,
+        })
     }
 
     pub fn write_rules(rules: &[Rule]) -> Vec<StoredRule> {
         let stored = |&rule: &Rule| match rule {
             Rule::Clause(id) => StoredRule::Clause(number(id)),
-            Rule::Resolved { outer, position, inner } => StoredRule::Resolve { outer: number(outer), atom: position + 1, inner: number(inner) },
+            Rule::Resolved { outer, position, inner } => StoredRule::Resolve {
+                outer: number(outer),
+                atom: position + 1,
+                inner: number(inner),
+            },
             Rule::Either(both) => StoredRule::Either(both.map(number)),
         };
         rules.iter().map(stored).collect()
@@ -98,8 +123,14 @@ impl Spelling<'_> {
         let rule = |(at, &rule): (usize, &StoredRule)| {
             let part = |number: usize| position(number, at, "earlier rule").map(RuleId::new);
             Ok(match rule {
-                StoredRule::Clause(number) => Rule::Clause(Id::new(position(number, self.program.clauses.len(), "clause")?)),
-                StoredRule::Resolve { outer, atom, inner } => Rule::Resolved { outer: part(outer)?, position: atom.wrapping_sub(1), inner: part(inner)? },
+                StoredRule::Clause(number) => {
+                    Rule::Clause(Id::new(position(number, self.program.clauses.len(), "clause")?))
+                }
+                StoredRule::Resolve { outer, atom, inner } => Rule::Resolved {
+                    outer: part(outer)?,
+                    position: atom.wrapping_sub(1),
+                    inner: part(inner)?,
+                },
                 StoredRule::Either([a, b]) => Rule::Either([part(a)?, part(b)?]),
             })
         };

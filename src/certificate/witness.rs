@@ -29,7 +29,8 @@ pub struct StoredLeg {
 }
 
 fn leg_variables(spelling: Spelling, route: &Route, rule: RuleId) -> Names {
-    let mut all = spelling.parameters(spelling.program.clauses[route.last_clause(rule)].head.predicate);
+    let mut all =
+        spelling.parameters(spelling.program.clauses[route.last_clause(rule)].head.predicate);
     all.push(("k".into(), Leg::counter(spelling.terms)));
     all
 }
@@ -53,7 +54,10 @@ impl StoredWitness {
                     times: leg.times.to_string(),
                     reaches: spelling.write(leg.reaches, &leg_variables(spelling, route, leg.rule)),
                 };
-                StoredWitness::Route { rules: Spelling::write_rules(&route.rules), legs: route.parts.iter().map(leg).collect() }
+                StoredWitness::Route {
+                    rules: Spelling::write_rules(&route.rules),
+                    legs: route.parts.iter().map(leg).collect(),
+                }
             }
         }
     }
@@ -62,9 +66,15 @@ impl StoredWitness {
     pub fn read(&self, clauses: &Clauses) -> Result<Witness, Misfit> {
         let spelling = Spelling { terms: &clauses.terms, program: &clauses.program };
         match self {
-            StoredWitness::Model(definitions) => spelling.read_model(definitions).map(Witness::Model),
-            StoredWitness::Derivation(steps) => derivation(spelling, steps).map(Witness::Derivation),
-            StoredWitness::Route { rules, legs } => route(spelling, rules, legs).map(Witness::Route),
+            StoredWitness::Model(definitions) => {
+                spelling.read_model(definitions).map(Witness::Model)
+            }
+            StoredWitness::Derivation(steps) => {
+                derivation(spelling, steps).map(Witness::Derivation)
+            }
+            StoredWitness::Route { rules, legs } => {
+                route(spelling, rules, legs).map(Witness::Route)
+            }
         }
     }
 }
@@ -78,9 +88,17 @@ fn derivation(spelling: Spelling, steps: &[StoredStep]) -> Result<Derivation, Mi
         if sorts.len() != step.fact.len() {
             return Err(format!("{owner} does not fit the head of its clause"));
         }
-        let fact = step.fact.iter().zip(sorts).map(|(text, &sort)| spelling.read(text, &[], sort, &owner));
-        let premises = step.premises.iter().map(|&premise| position(premise, at, "earlier step").map(StepId::new));
-        Ok(Step { clause, fact: fact.collect::<Result<_, _>>()?, premises: premises.collect::<Result<_, _>>()? })
+        let fact =
+            step.fact.iter().zip(sorts).map(|(text, &sort)| spelling.read(text, &[], sort, &owner));
+        let premises = step
+            .premises
+            .iter()
+            .map(|&premise| position(premise, at, "earlier step").map(StepId::new));
+        Ok(Step {
+            clause,
+            fact: fact.collect::<Result<_, _>>()?,
+            premises: premises.collect::<Result<_, _>>()?,
+        })
     };
     Ok(Derivation { steps: steps.iter().enumerate().map(step).collect::<Result<_, _>>()? })
 }
@@ -88,10 +106,19 @@ fn derivation(spelling: Spelling, steps: &[StoredStep]) -> Result<Derivation, Mi
 fn route(spelling: Spelling, rules: &[StoredRule], legs: &[StoredLeg]) -> Result<Route, Misfit> {
     let mut route = Route { rules: spelling.read_rules(rules)?, parts: Vec::new() };
     for (at, leg) in legs.iter().enumerate() {
-        let (rule, owner) = (RuleId::new(position(leg.rule, rules.len(), "rule")?), format!("leg {}", at + 1));
+        let (rule, owner) =
+            (RuleId::new(position(leg.rule, rules.len(), "rule")?), format!("leg {}", at + 1));
         let times = spelling.read(&leg.times, &[], Sort::Int, &owner)?;
-        let times = spelling.terms.as_number(times).ok_or_else(|| format!("{owner} has no number of times"))?;
-        let reaches = spelling.read(&leg.reaches, &leg_variables(spelling, &route, rule), Sort::Bool, &owner)?;
+        let times = spelling
+            .terms
+            .as_number(times)
+            .ok_or_else(|| format!("{owner} has no number of times"))?;
+        let reaches = spelling.read(
+            &leg.reaches,
+            &leg_variables(spelling, &route, rule),
+            Sort::Bool,
+            &owner,
+        )?;
         route.parts.push(Leg { rule, times: times.to_integer(), reaches });
     }
     Ok(route)

@@ -35,36 +35,64 @@ pub enum Check {
 }
 
 /// Tests the certificate in `text` against `clauses`.
-pub fn check(clauses: &Clauses, text: &str, scheduler: &mut impl Scheduler) -> Result<Check, Diagnostic> {
-    let mut run = |accepted: Check, work: &dyn Fn(&Smt) -> Result<Option<String>, Stop>| {
-        match job::run(scheduler, &clauses.terms, "checking", work) {
+pub fn check(
+    clauses: &Clauses,
+    text: &str,
+    scheduler: &mut impl Scheduler,
+) -> Result<Check, Diagnostic> {
+    let mut run =
+        |accepted: Check, work: &dyn Fn(&Smt) -> Result<Option<String>, Stop>| match job::run(
+            scheduler,
+            &clauses.terms,
+            "checking",
+            work,
+        ) {
             Ok(None) => accepted,
             Ok(Some(reason)) => Check::Rejected(reason),
             Err(cause) => Check::Undecided(cause.to_string()),
-        }
-    };
+        };
     let outcome = match certificate::read(text)? {
         Content::Verdict(stored) => stored.read(clauses).map(|witness| {
-            let work = |smt: &Smt| reason(clauses, checker::check(smt, &clauses.program, &witness).map(drop));
+            let work = |smt: &Smt| {
+                reason(clauses, checker::check(smt, &clauses.program, &witness).map(drop))
+            };
             run(Check::Verdict(Verdict::of(&witness)), &work)
         }),
-        Content::Preconditions(stored) => clauses.problem().map_err(|_| "the clauses have no `init`".to_owned()).and_then(|problem| {
-            let proofs = stored.read(clauses, &problem)?;
-            let [never_fails, never_exits, can_fail] = [proofs.never_fails.region, proofs.never_exits.region, proofs.can_fail]
-                .map(|region| Region::new(&clauses.terms, region, &clauses.input_names));
-            let accepted = Check::Preconditions { variables: clauses.input_names.clone(), never_fails, never_exits, can_fail };
-            Ok(run(accepted, &|smt| regions(smt, clauses, &problem, &proofs)))
-        }),
+        Content::Preconditions(stored) => clauses
+            .problem()
+            .map_err(|_| "the clauses have no `init`".to_owned())
+            .and_then(|problem| {
+                let proofs = stored.read(clauses, &problem)?;
+                let [never_fails, never_exits, can_fail] =
+                    [proofs.never_fails.region, proofs.never_exits.region, proofs.can_fail]
+                        .map(|region| Region::new(&clauses.terms, region, &clauses.input_names));
+                let accepted = Check::Preconditions {
+                    variables: clauses.input_names.clone(),
+                    never_fails,
+                    never_exits,
+                    can_fail,
+                };
+                Ok(run(accepted, &|smt| regions(smt, clauses, &problem, &proofs)))
+            }),
     };
     Ok(outcome.unwrap_or_else(Check::Rejected))
 }
 
 /// Why one of the three regions is rejected, if any is.
-fn regions(smt: &Smt, clauses: &Clauses, problem: &Problem, proofs: &Proofs) -> Result<Option<String>, Stop> {
-    let targets = [("never_fails", Some(problem.program.goal), &proofs.never_fails), ("never_exits", problem.exit, &proofs.never_exits)];
+fn regions(
+    smt: &Smt,
+    clauses: &Clauses,
+    problem: &Problem,
+    proofs: &Proofs,
+) -> Result<Option<String>, Stop> {
+    let targets = [
+        ("never_fails", Some(problem.program.goal), &proofs.never_fails),
+        ("never_exits", problem.exit, &proofs.never_exits),
+    ];
     for (name, target, never) in targets {
         // Without a clause for `safe`, no input exits.
-        let outcome = target.map_or(Ok(()), |target| checker::check_never(smt, problem, target, never));
+        let outcome =
+            target.map_or(Ok(()), |target| checker::check_never(smt, problem, target, never));
         if let Some(reason) = reason(clauses, outcome)? {
             return Ok(Some(format!("for `{name}`, {reason}")));
         }
@@ -78,7 +106,9 @@ fn reason(clauses: &Clauses, outcome: Result<(), Rejection>) -> Result<Option<St
         Ok(()) => return Ok(None),
         Err(Rejection::Undecided(stop)) => return Err(stop),
         Err(Rejection::Goal) => "the proof does not end at what is claimed".into(),
-        Err(Rejection::Clause(id)) => format!("the clause on line {} does not follow from the model", clauses.lines[id]),
+        Err(Rejection::Clause(id)) => {
+            format!("the clause on line {} does not follow from the model", clauses.lines[id])
+        }
         Err(Rejection::Step(id)) => format!("step {} does not follow", id.index() + 1),
         Err(Rejection::Rule(at)) => format!("the parts of rule {} do not fit", at + 1),
         Err(Rejection::Lemma(at)) => format!("lemma {} does not follow", at + 1),

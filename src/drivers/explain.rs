@@ -37,15 +37,25 @@ pub struct Example {
 }
 
 /// Explains the one input that satisfies the constraint in `text`.
-pub fn explain(clauses: &Clauses, problem: &Problem, text: &str, scheduler: &mut impl Scheduler) -> Result<Explanation, Diagnostic> {
+pub fn explain(
+    clauses: &Clauses,
+    problem: &Problem,
+    text: &str,
+    scheduler: &mut impl Scheduler,
+) -> Result<Explanation, Diagnostic> {
     let (terms, region) = (&clauses.terms, clauses.constraint(text)?);
-    let values = only_input(clauses, problem, region).map_err(|cause| Diagnostic::whole(text, cause))?;
+    let values =
+        only_input(clauses, problem, region).map_err(|cause| Diagnostic::whole(text, cause))?;
     let mut asking = problem.program.clone();
     asking.goal = asking.declare("initial", Vec::new());
-    let (head, body) = (Atom { predicate: asking.goal, args: Vec::new() }, Atom { predicate: problem.init, args: values.clone() });
+    let (head, body) = (
+        Atom { predicate: asking.goal, args: Vec::new() },
+        Atom { predicate: problem.init, args: values.clone() },
+    );
     let given = terms.instantiate(problem.given, &values);
     asking.clauses.push(Clause { head, constraint: given, body: vec![body] });
-    let verdict = solve_program(clauses, &asking, &SolveOptions::default(), scheduler).solution.verdict;
+    let verdict =
+        solve_program(clauses, &asking, &SolveOptions::default(), scheduler).solution.verdict;
     Ok(Explanation {
         input: counterexample::fact(clauses, problem.init, &values),
         is_initial: (verdict != Verdict::Unknown).then_some(verdict == Verdict::Unsat),
@@ -58,9 +68,11 @@ fn only_input(clauses: &Clauses, problem: &Problem, region: Term) -> Result<Vec<
     let (terms, smt) = (&clauses.terms, Smt::new(&clauses.terms));
     smt.set_budget(Budget::unlimited().with_effort(PICKING_EFFORT));
     let undecided = |_| "expected a value for each input, as in `A = 3, B = 1`".to_owned();
-    let values = input(&smt, problem, region).map_err(undecided)?.ok_or("no input satisfies this")?;
+    let values =
+        input(&smt, problem, region).map_err(undecided)?.ok_or("no input satisfies this")?;
     let parameters = terms.parameters(&problem.program.predicates[problem.init].sorts);
-    let fixed = parameters.iter().zip(&values).map(|(&parameter, &value)| terms.eq(parameter, value));
+    let fixed =
+        parameters.iter().zip(&values).map(|(&parameter, &value)| terms.eq(parameter, value));
     let is_fixed = smt.solver_with(region).entailed(&fixed.collect_vec()).map_err(undecided)?;
     match is_fixed.iter().position(|is_fixed| !is_fixed) {
         Some(at) => Err(format!("this does not give `{}` one value", clauses.input_names[at])),
@@ -75,7 +87,10 @@ pub fn input(smt: &Smt, problem: &Problem, region: Term) -> Result<Option<Vec<Te
     let mut solver = smt.solver_with(region);
     for bound in [0, 1, 2, 4, 16, 256].map(Some).into_iter().chain([None]) {
         let within = |&input: &Term| {
-            let bound = terms.number(pihorn_clauses::Int::from(bound.filter(|_| terms.sort(input).is_number())?), terms.sort(input));
+            let bound = terms.number(
+                pihorn_clauses::Int::from(bound.filter(|_| terms.sort(input).is_number())?),
+                terms.sort(input),
+            );
             Some(terms.and([terms.le(input, bound), terms.ge(input, terms.neg(bound))]))
         };
         if solver.is_sat(&[terms.and(parameters.iter().filter_map(within))])? {
@@ -87,9 +102,22 @@ pub fn input(smt: &Smt, problem: &Problem, region: Term) -> Result<Option<Vec<Te
 }
 
 /// Whether `target` has a derivation when `init` holds of just `values`.
-pub fn from_input(clauses: &Clauses, problem: &Problem, target: PredicateId, values: &[Term], scheduler: &mut impl Scheduler) -> Solution {
+pub fn from_input(
+    clauses: &Clauses,
+    problem: &Problem,
+    target: PredicateId,
+    values: &[Term],
+    scheduler: &mut impl Scheduler,
+) -> Solution {
     let terms = &clauses.terms;
-    let region = terms.all_equal(&terms.parameters(&problem.program.predicates[problem.init].sorts), values);
+    let region =
+        terms.all_equal(&terms.parameters(&problem.program.predicates[problem.init].sorts), values);
     let program: Program = problem.restricted(terms, target, region);
-    solve_program(clauses, &program, &SolveOptions { derivation: true, ..SolveOptions::default() }, scheduler).solution
+    solve_program(
+        clauses,
+        &program,
+        &SolveOptions { derivation: true, ..SolveOptions::default() },
+        scheduler,
+    )
+    .solution
 }

@@ -9,9 +9,11 @@ use pihorn_smt::Smt;
 
 use super::explain;
 use super::job::{self, Unfinished};
-use crate::schedule::{Run, Scheduler};
 use crate::certificate::{self, Content, StoredProofs, StoredRegions};
-use crate::{Clauses, Diagnostic, Ending, Example, Explanation, Preconditions, Region, counterexample};
+use crate::schedule::{Run, Scheduler};
+use crate::{
+    Clauses, Diagnostic, Ending, Example, Explanation, Preconditions, Region, counterexample,
+};
 
 /// The effort for tidying the regions once the search is over. More gives shorter formulas on
 /// the largest results, and overruns the time limit further.
@@ -87,13 +89,15 @@ pub fn infer(
     let (terms, problem, settings) = (&clauses.terms, clauses.problem()?, options.for_engines());
     let (mut findings, mut rejected, mut proofs) = (Findings::new(&problem), Vec::new(), None);
     let present = |proofs: &Proofs| {
-        serde_json::to_string(&StoredProofs::new(clauses, &problem, proofs)).expect("proofs can be serialised")
+        serde_json::to_string(&StoredProofs::new(clauses, &problem, proofs))
+            .expect("proofs can be serialised")
     };
     let entrants = engine::entrants(&problem, &settings, options.certificate.then_some(&present));
     let run = scheduler.run(terms, entrants, &mut |name, message| {
         observe(name, message);
         match message {
-            Message::Rejected(cause) => rejected.push(format!("internal error: a proof was rejected and is not used: {cause}")),
+            Message::Rejected(cause) => rejected
+                .push(format!("internal error: a proof was rejected and is not used: {cause}")),
             Message::Regions { proofs: latest, .. } => proofs.clone_from(latest),
             _ => {}
         }
@@ -107,20 +111,25 @@ pub fn infer(
         terms.not(terms.eq(found.unsafe_.formula(terms), found.can_fail.formula(terms)));
     let unsafe_is_can_fail = difference == Term::FALSE || smt.is_sat(difference) == Ok(false);
 
-    let claims = [&found.never_fails, &found.never_exits, &found.can_fail].map(|region| region.formula(terms));
+    let claims = [&found.never_fails, &found.never_exits, &found.can_fail]
+        .map(|region| region.formula(terms));
     let failing = explain::input(&smt, &problem, claims[2]).ok().flatten();
     drop(smt);
     let example = failing.map(|values| {
         let derive = || {
             scheduler.shorten(DERIVING_TIME);
-            explain::from_input(clauses, &problem, problem.program.goal, &values, scheduler).derivation
+            explain::from_input(clauses, &problem, problem.program.goal, &values, scheduler)
+                .derivation
         };
-        let derivation = (options.derivation && run.ending == Ending::Finished).then(derive).flatten();
+        let derivation =
+            (options.derivation && run.ending == Ending::Finished).then(derive).flatten();
         Example { input: counterexample::fact(clauses, problem.init, &values), derivation }
     });
     let certificate = options.certificate.then(|| {
         let proofs = proofs.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
-        certificate::write(Content::Preconditions(StoredRegions::new(clauses, &problem, claims, proofs)))
+        certificate::write(Content::Preconditions(StoredRegions::new(
+            clauses, &problem, claims, proofs,
+        )))
     });
 
     let names = &clauses.input_names;
@@ -146,7 +155,11 @@ pub fn infer(
 }
 
 /// What happens from the one input that satisfies the constraint in `text`.
-pub fn explain(clauses: &Clauses, text: &str, scheduler: &mut impl Scheduler) -> Result<Explanation, Diagnostic> {
+pub fn explain(
+    clauses: &Clauses,
+    text: &str,
+    scheduler: &mut impl Scheduler,
+) -> Result<Explanation, Diagnostic> {
     let problem = clauses.problem().map_err(|error| Diagnostic::whole(text, error.message))?;
     explain::explain(clauses, &problem, text, scheduler)
 }

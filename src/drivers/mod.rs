@@ -1,8 +1,8 @@
 //! Each question's way from what was read, through a scheduler and its engines, to a result.
 
+pub mod check;
 pub mod explain;
 pub mod infer;
-pub mod check;
 pub mod job;
 pub mod solve;
 pub mod transform;

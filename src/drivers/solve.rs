@@ -10,8 +10,8 @@ use pihorn_engines::solve::{self as engine, Message, Task};
 use pihorn_smt::Smt;
 use serde::{Deserialize, Serialize};
 
-use crate::schedule::{Run, Scheduler};
 use crate::certificate::{self, Content, StoredWitness};
+use crate::schedule::{Run, Scheduler};
 use crate::{Clauses, Ending, counterexample};
 
 /// The time for simplifying the clauses before the engines start. Nothing can interrupt it but the
@@ -117,7 +117,8 @@ fn present(clauses: &Clauses, options: &SolveOptions, terms: &Terms, checked: &C
     let mut answer = Answer { verdict: Verdict::of(witness), ..Answer::default() };
     match witness {
         Witness::Model(model) if options.model => {
-            answer.model = Some(smtlib::write_model(terms, &clauses.program, &clauses.declared, model));
+            answer.model =
+                Some(smtlib::write_model(terms, &clauses.program, &clauses.declared, model));
         }
         Witness::Derivation(derivation) if options.derivation => {
             answer.derivation = Some(counterexample::derivation(clauses, derivation));
@@ -127,7 +128,9 @@ fn present(clauses: &Clauses, options: &SolveOptions, terms: &Terms, checked: &C
         }
         _ => {}
     }
-    answer.certificate = options.certificate.then(|| certificate::write(Content::Verdict(StoredWitness::new(clauses, witness))));
+    answer.certificate = options
+        .certificate
+        .then(|| certificate::write(Content::Verdict(StoredWitness::new(clauses, witness))));
     answer
 }
 
@@ -137,7 +140,12 @@ pub fn solve(clauses: &Clauses, options: &SolveOptions, scheduler: &mut impl Sch
 }
 
 /// The same for `program`, whose predicates and clauses have the ids of those in `clauses`.
-pub fn solve_program(clauses: &Clauses, program: &Program, options: &SolveOptions, scheduler: &mut impl Scheduler) -> Solving {
+pub fn solve_program(
+    clauses: &Clauses,
+    program: &Program,
+    options: &SolveOptions,
+    scheduler: &mut impl Scheduler,
+) -> Solving {
     let (terms, began) = (&clauses.terms, Instant::now());
     let mut task = Task::new(program.clone());
     let mut warnings = Vec::new();
@@ -156,7 +164,9 @@ pub fn solve_program(clauses: &Clauses, program: &Program, options: &SolveOption
         match message {
             Message::Answer(found) => (answer, winner) = (found.clone(), Some(name.to_owned())),
             Message::Rejected(cause) => {
-                warnings.push(format!("internal error: the {name} engine's witness was rejected: {cause}"));
+                warnings.push(format!(
+                    "internal error: the {name} engine's witness was rejected: {cause}"
+                ));
             }
             Message::Invariants(_) => {}
         }
@@ -164,7 +174,19 @@ pub fn solve_program(clauses: &Clauses, program: &Program, options: &SolveOption
     });
     warnings.extend(run.losses());
     let Answer { verdict, model, derivation, certificate } = answer;
-    let solution =
-        Solution { verdict, model, derivation, certificate, engine: winner, ending: run.ending, warnings };
-    Solving { solution, simplifying, clauses: [program, task.program()].map(|p| p.clauses.len()), run }
+    let solution = Solution {
+        verdict,
+        model,
+        derivation,
+        certificate,
+        engine: winner,
+        ending: run.ending,
+        warnings,
+    };
+    Solving {
+        solution,
+        simplifying,
+        clauses: [program, task.program()].map(|p| p.clauses.len()),
+        run,
+    }
 }

@@ -112,7 +112,8 @@ impl Run {
             Ending::OutOfTime => Some("out of time"),
             Ending::Interrupted => Some("interrupted"),
         };
-        self.losses().chain(cut_short.map(|cause| format!("{cause}; this is the best result so far")))
+        self.losses()
+            .chain(cut_short.map(|cause| format!("{cause}; this is the best result so far")))
             .collect()
     }
 }

@@ -53,7 +53,8 @@ impl Scheduler for Turns {
         let mut engines: Vec<Option<Box<dyn Engine<Message>>>> =
             starts.iter().map(|_| None).collect();
         let ending = loop {
-            let Some((at, turn)) = post.rota.next(post.unfinished()).filter(|_| !post.answered) else {
+            let Some((at, turn)) = post.rota.next(post.unfinished()).filter(|_| !post.answered)
+            else {
                 break Ending::Finished;
             };
             if self.cancel.is_cancelled() {

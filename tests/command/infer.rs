@@ -138,3 +138,41 @@ fn a_predicate_without_a_clause_earns_a_warning() {
     let ran = Folder::with("init(X). p(X) :- init(X). false :- p(X, 1).").run("p.pl").succeeded();
     assert!(ran.err.contains("`p/2` has no clause"), "{ran:#?}");
 }
+
+#[test]
+fn an_exact_report_starts_with_the_weakest_precondition_and_ends_with_a_failing_run() {
+    let ran =
+        Folder::with(include_str!("../../benchmarks/diverging.pl")).run("p.pl --exact").succeeded();
+    assert!(
+        ran.out.starts_with("init(A)\n  never fails when  A >= 0\n  safe when         A >= 11\n"),
+        "{ran:#?}"
+    );
+    assert!(
+        ran.out.contains("\nexact: ") && ran.out.contains("init(-1) can fail:\n  1. init(-1)"),
+        "{ran:#?}"
+    );
+}
+
+#[test]
+fn given_restricts_the_inputs() {
+    let folder = Folder::with(COUNTDOWN);
+    assert_eq!(folder.run("p.pl --json --given A=5").json()["prolog"]["safe"], "A = 5, B >= 5");
+    folder.run("p.pl --given C>0").assert_refused("`C` is not an input");
+    folder.run("p.pl --given A>").assert_refused("--given:1:");
+    folder.run("p.pl --given loop(A,B)").assert_refused("not a constraint");
+}
+
+#[test]
+fn explain_says_what_happens_from_one_input() {
+    let folder = Folder::with(COUNTDOWN);
+    let ran = folder.run("p.pl --explain A=3,B=1").succeeded();
+    assert!(
+        ran.out.starts_with("init(3, 1) can fail:\n")
+            && ran.out.ends_with("init(3, 1) cannot exit normally\n"),
+        "{ran:#?}"
+    );
+    let found = folder.run("p.pl --explain A=1,B=1 --json").json();
+    assert_eq!((&found["can_fail"], &found["can_exit"]), (&json!(false), &json!(true)));
+    folder.run("p.pl --explain A=3").assert_refused("`B`");
+    assert!(folder.run("p.pl --explain A=1,B=1 --given A>1").err.contains("not an initial state"));
+}

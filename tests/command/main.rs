@@ -4,6 +4,7 @@ mod bench;
 mod infer;
 mod limits;
 mod pi_horn_flags;
+mod solve;
 
 use std::fs;
 use std::process::{Command, Output, Stdio};

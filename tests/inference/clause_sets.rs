@@ -95,6 +95,10 @@ fn every_claim_agrees_with_brute_force() {
         let found = infer(&text, &options(seed));
         let observed = case.observe(&terms, radius.is_some());
         observed.assert_agrees(&found, &format!("seed {seed}:\n{text}"));
+        assert!(
+            found.exact || radius.is_none() || shape.max_body > 1 || seed % 2 == 1,
+            "not exact, seed {seed}:\n{text}"
+        );
         mixed += usize::from(!observed.failed.is_empty() && observed.failed != observed.initial);
 
         // A derivation may use several inputs, and a precondition must withstand that.

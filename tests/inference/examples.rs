@@ -19,7 +19,10 @@ fn each_example_gives_the_answer_in_its_comment() {
         }
         let text = fs::read_to_string(&path).unwrap();
         let stated = |key: &str| text.lines().find_map(|line| line.strip_prefix(key));
-        let found = infer(&text, &InferOptions::default());
+        let mut options = InferOptions::default();
+        options.exact = stated("% inexact").is_none();
+        let found = infer(&text, &options);
+        assert!(found.exact || !options.exact);
         let case = format!("{}: {found:#?}", path.display());
         match stated("% expect ") {
             Some("optimal") => assert!(found.optimal, "{case}"),

@@ -8,19 +8,24 @@ mod regions;
 
 use std::time::Duration;
 
-use pihorn::{Clauses, InferOptions, Limits, Numbers, Preconditions};
+use pihorn::{Check, Clauses, InferOptions, Limits, Numbers, Preconditions};
 
+/// Infers, and has the certificate checked.
 fn infer(text: &str, options: &InferOptions) -> Preconditions {
     let clauses = Clauses::from_prolog(text, Numbers::Integers).expect(text);
-    let found = clauses.infer(options, &Limits::with_timeout(Duration::from_secs(600))).unwrap();
+    let (mut options, limits) = (options.clone(), Limits::with_timeout(Duration::from_secs(600)));
+    options.certificate = true;
+    let found = clauses.infer(&options, &limits).unwrap();
     assert_eq!(found.warnings, [""; 0], "{text}");
+    let check = clauses.check(found.certificate.as_ref().unwrap(), &limits);
+    assert!(matches!(check, Ok(Check::Preconditions { .. })), "{check:?} for {text}");
     found
 }
 
-/// A few rounds, under a mix of methods that depends on `seed`.
+/// Enough rounds for each method to have a turn, under a mix of settings that depends on `seed`.
 fn options(seed: u64) -> InferOptions {
     let mut options = InferOptions::default();
-    options.max_rounds = Some(3);
+    options.max_rounds = Some(4);
     options.exact = seed.is_multiple_of(2);
     options.partial_evaluation = seed.is_multiple_of(3);
     options.interpolant_automata = seed.is_multiple_of(5);

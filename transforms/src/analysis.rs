@@ -26,7 +26,9 @@ fn analyse_in<D: Domain>(smt: &Smt, program: &Program, options: &Options) -> Res
     let is_plain = program.clauses.map(|clause| {
         let mut subterms = terms.subterms(clause.args().chain([clause.constraint]));
         terms.is_convex(clause.constraint)
-            && subterms.all(|term| !matches!(terms.op(term), pihorn_clauses::Op::Select | pihorn_clauses::Op::Ite))
+            && subterms.all(|term| {
+                !matches!(terms.op(term), pihorn_clauses::Op::Select | pihorn_clauses::Op::Ite)
+            })
     });
     let linear = LinearTransfer::<D>::new(terms, program, options);
     let mut transfer = SolverTransfer { smt, program, linear, is_plain };
@@ -85,7 +87,11 @@ impl<D: Domain> Transfer<D> for SolverTransfer<'_, D> {
         self.linear.apply(clause, values, known, budget)
     }
 
-    fn thresholds(&mut self, predicate: PredicateId, budget: &Budget) -> Result<Vec<Constraint>, Stop> {
+    fn thresholds(
+        &mut self,
+        predicate: PredicateId,
+        budget: &Budget,
+    ) -> Result<Vec<Constraint>, Stop> {
         self.linear.thresholds(predicate, budget)
     }
 }

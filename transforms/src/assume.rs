@@ -28,6 +28,8 @@ impl Pass for Assume<'_> {
             }
             origins.push(id);
         }
-        Ok(Rewritten::from_copies(program, origins, move |terms, model| model.meet(terms, &invariants)))
+        Ok(Rewritten::from_copies(program, origins, move |terms, model| {
+            model.meet(terms, &invariants)
+        }))
     }
 }

@@ -26,15 +26,15 @@ mod trace_elimination;
 mod wraps;
 
 pub use analysis::analyse;
+pub use arguments::{RemoveCopies, RemoveUnconstrained, RemoveUnused, used_arguments};
 pub use assume::Assume;
 pub use cells::Cells;
-pub use named::{NamedPass, PASSES};
-pub use phases::{SplitPhases, conditions_on};
-pub use arguments::{RemoveCopies, RemoveUnconstrained, RemoveUnused, used_arguments};
 pub use inline::Inline;
+pub use named::{NamedPass, PASSES};
 pub use normalise::{Normalise, normalise};
 pub use partial_evaluation::PartialEvaluation;
 pub use pass::{Pass, Rewritten, Stage, Translator};
+pub use phases::{SplitPhases, conditions_on};
 pub use prune::{Prune, PruneClauses};
 pub use query_answer::QueryAnswer;
 pub use remainder::Remainder;

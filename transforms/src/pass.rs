@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use pihorn_clauses::{ClauseId, Derivation, IdVec, Model, Program, Route, Argument, Stop, Terms, Witness};
+use pihorn_clauses::{
+    Argument, ClauseId, Derivation, IdVec, Model, Program, Route, Stop, Terms, Witness,
+};
 use pihorn_smt::Smt;
 
 pub const NO_ROUTE: Stop = Stop::GaveUp("a pass cannot carry this proof back");

@@ -51,7 +51,9 @@ impl Pass for SplitPhases {
             done[predicate].push(phase);
             for &id in &uses[predicate] {
                 let body = source.clauses[id].body.iter();
-                for choice in body.map(|atom| done[atom.predicate].iter().copied()).multi_cartesian_product() {
+                for choice in
+                    body.map(|atom| done[atom.predicate].iter().copied()).multi_cartesian_product()
+                {
                     if split.program.clauses.len() > self.max_clauses {
                         return Err(Stop::GaveUp("a split has too many clauses"));
                     } else if choice.contains(&phase) {
@@ -98,7 +100,8 @@ impl Split<'_> {
         while solver.is_sat(&[])? {
             let mut valuation = solver.valuation(&variables)?;
             let outcomes = self.conditions[head].iter().zip(&instances);
-            let literals = outcomes.map(|(&test, &here)| terms.signed(test, valuation.holds(terms, here)));
+            let literals =
+                outcomes.map(|(&test, &here)| terms.signed(test, valuation.holds(terms, here)));
             let test = terms.and(tidy(terms, literals.collect()));
             let here = terms.instantiate(test, &clause.head.args);
             solver.assert(terms.not(here));
@@ -110,7 +113,8 @@ impl Split<'_> {
     }
 
     fn version(&mut self, predicate: PredicateId, test: Term) -> PredicateId {
-        let known = self.phases[predicate].iter().find(|phase| phase.0 == test).map(|phase| phase.1);
+        let known =
+            self.phases[predicate].iter().find(|phase| phase.0 == test).map(|phase| phase.1);
         known.unwrap_or_else(|| {
             let version = self.program.predicates.push(self.source.predicates[predicate].clone());
             self.phases[predicate].push((test, version));
@@ -128,7 +132,8 @@ fn given(terms: &Terms, clause: &Clause, known: Term) -> Clause {
             || tidy(terms, [&literals[..], &[literal]].concat()) == [Term::FALSE]
     };
     let decided = |atom: Term| {
-        let value = [false, true].into_iter().find(|&value| contradicts(terms.signed(atom, !value)))?;
+        let value =
+            [false, true].into_iter().find(|&value| contradicts(terms.signed(atom, !value)))?;
         Some((atom, Term::from(value)))
     };
     let mut values: Substitution = tests(terms, clause).into_iter().filter_map(decided).collect();
@@ -141,14 +146,20 @@ fn given(terms: &Terms, clause: &Clause, known: Term) -> Clause {
 fn tests(terms: &Terms, clause: &Clause) -> Vec<Term> {
     let is_test = |&term: &Term| {
         terms.sort(term) == Sort::Bool
-            && (terms.is_variable(term) || (*terms.op(term) != Op::Not && terms.comparison(term).is_some()))
+            && (terms.is_variable(term)
+                || (*terms.op(term) != Op::Not && terms.comparison(term).is_some()))
     };
-    let subterms = terms.subterms([clause.constraint].into_iter().chain(clause.args())).collect_vec();
+    let subterms =
+        terms.subterms([clause.constraint].into_iter().chain(clause.args())).collect_vec();
     let indices = |op: Op| {
         let accesses = subterms.iter().filter(move |&&term| *terms.op(term) == op);
-        accesses.map(|&access| terms.args(access)[1]).filter(|&index| terms.sort(index) == Sort::Int).unique()
+        accesses
+            .map(|&access| terms.args(access)[1])
+            .filter(|&index| terms.sort(index) == Sort::Int)
+            .unique()
     };
-    let meetings = indices(Op::Select).cartesian_product(indices(Op::Store)).map(|(r, w)| terms.eq(r, w));
+    let meetings =
+        indices(Op::Select).cartesian_product(indices(Op::Store)).map(|(r, w)| terms.eq(r, w));
     meetings.chain(subterms.iter().copied()).filter(is_test).collect()
 }
 
@@ -162,7 +173,8 @@ fn conditions(terms: &Terms, program: &Program, reach: usize) -> Conditions {
         let earlier = conditions.clone();
         for clause in program.clauses.iter() {
             let said_of = |atom: &Atom| terms.instantiate_all(&earlier[atom.predicate], &atom.args);
-            let in_loop = |atom: &&Atom| component[atom.predicate] == component[clause.head.predicate];
+            let in_loop =
+                |atom: &&Atom| component[atom.predicate] == component[clause.head.predicate];
             let (atoms, found): (Vec<&Atom>, _) = match step {
                 0 => (clause.body.iter().filter(in_loop).collect(), tests(terms, clause)),
                 1 => (clause.body.iter().collect(), tests(terms, clause)),
@@ -191,18 +203,29 @@ fn over_parameters(terms: &Terms, atom: &Atom, tests: &[Term]) -> Vec<Term> {
     let parameters = terms.parameters(&atom.args.iter().map(|&arg| terms.sort(arg)).collect_vec());
     let own: TermSet = parameters.iter().copied().collect();
     let is_own = |variable: Term| own.contains(&variable);
-    let rewritten = reduce(terms, terms.all_equal(&atom.args, &parameters), &is_own, tests).observed;
+    let rewritten =
+        reduce(terms, terms.all_equal(&atom.args, &parameters), &is_own, tests).observed;
     let fits = |&test: &Term| {
         let variables = terms.variables([test]);
-        let is_plain = |term: Term| !matches!(terms.op(term), Op::Ite | Op::Select) && !terms.is_nonlinear(term);
-        !variables.is_empty() && variables.into_iter().all(is_own) && terms.subterms([test]).all(is_plain)
+        let is_plain = |term: Term| {
+            !matches!(terms.op(term), Op::Ite | Op::Select) && !terms.is_nonlinear(term)
+        };
+        !variables.is_empty()
+            && variables.into_iter().all(is_own)
+            && terms.subterms([test]).all(is_plain)
     };
     let sides = |test: Term| match terms.comparison(test) {
-        Some(equation) if equation.relation == Relation::Eq && terms.divisibility(test).is_none() => {
+        Some(equation)
+            if equation.relation == Relation::Eq && terms.divisibility(test).is_none() =>
+        {
             [Relation::Le, Relation::Lt].map(|side| terms.compare(&equation.linear, side)).to_vec()
         }
         _ => vec![test],
     };
     let atoms = rewritten.into_iter().filter(fits).map(|test| terms.unsigned(test).0);
-    atoms.flat_map(sides).map(|side| terms.unsigned(side).0).filter(|&side| side > Term::TRUE).collect()
+    atoms
+        .flat_map(sides)
+        .map(|side| terms.unsigned(side).0)
+        .filter(|&side| side > Term::TRUE)
+        .collect()
 }

@@ -30,7 +30,10 @@ impl Pass for PruneClauses {
 }
 
 /// The clauses that can fire and that the goal depends on.
-fn live_clauses(source: &Program, derivable: &IdVec<PredicateId, bool>) -> IdVec<ClauseId, ClauseId> {
+fn live_clauses(
+    source: &Program,
+    derivable: &IdVec<PredicateId, bool>,
+) -> IdVec<ClauseId, ClauseId> {
     let can_fire = |clause: &Clause| clause.body.iter().all(|atom| derivable[atom.predicate]);
     let (definitions, mut is_seen) = (source.definitions(), source.predicates.map(|_| false));
     is_seen[source.goal] = true;
@@ -57,7 +60,8 @@ impl Pass for Prune {
             let mut clause = source.clauses[id].clone();
             for atom in clause.body.iter_mut().chain([&mut clause.head]) {
                 let old = atom.predicate;
-                atom.predicate = *renamed[old].get_or_insert_with(|| program.predicates.push(source.predicates[old].clone()));
+                atom.predicate = *renamed[old]
+                    .get_or_insert_with(|| program.predicates.push(source.predicates[old].clone()));
             }
             program.clauses.push(clause);
         }

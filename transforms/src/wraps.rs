@@ -26,25 +26,39 @@ fn unfold(smt: &Smt, clause: &Clause) -> Result<Clause, Stop> {
     let terms = smt.terms();
     let (mut replacements, mut ranges) = (Vec::new(), Vec::new());
     for term in terms.subterms(clause.args().chain([clause.constraint])) {
-        let (op @ (Op::Div | Op::Mod), &[dividend, divisor]) = (terms.op(term), terms.args(term)) else { continue };
+        let (op @ (Op::Div | Op::Mod), &[dividend, divisor]) = (terms.op(term), terms.args(term))
+        else {
+            continue;
+        };
         if terms.is_nonlinear(term) {
             continue;
         }
-        let Some(quotients) = few_values(smt, clause.constraint, terms.div(dividend, divisor))? else { continue };
+        let Some(quotients) = few_values(smt, clause.constraint, terms.div(dividend, divisor))?
+        else {
+            continue;
+        };
         let cases = quotients.into_iter().map(|quotient| {
             let rest = terms.sub(dividend, terms.mul(quotient, divisor));
             let below = terms.or([terms.lt(rest, divisor), terms.lt(rest, terms.neg(divisor))]);
-            (terms.and([terms.ge(rest, terms.int(0)), below]), if *op == Op::Mod { rest } else { quotient })
+            (
+                terms.and([terms.ge(rest, terms.int(0)), below]),
+                if *op == Op::Mod { rest } else { quotient },
+            )
         });
         let result = terms.fresh(terms.sort(term));
-        ranges.push(terms.or(cases.map(|(range, value)| terms.and([range, terms.eq(result, value)]))));
+        ranges.push(
+            terms.or(cases.map(|(range, value)| terms.and([range, terms.eq(result, value)]))),
+        );
         replacements.push((term, result));
     }
     if replacements.is_empty() {
         return Ok(clause.clone());
     }
     let mut named: Substitution = replacements.into_iter().collect();
-    let defined = Clause { constraint: terms.and(ranges.into_iter().chain([clause.constraint])), ..clause.clone() };
+    let defined = Clause {
+        constraint: terms.and(ranges.into_iter().chain([clause.constraint])),
+        ..clause.clone()
+    };
     Ok(normalise(terms, &defined.map(|term| named.apply(terms, term))))
 }
 

@@ -258,7 +258,8 @@ fn eliminating_traces() {
 
 #[test]
 fn chains_of_passes() {
-    let (simplify, specialise) = (Simplify { growth: 4, disjunctive: true, for_routes: false }, Specialise::default());
+    let (simplify, specialise) =
+        (Simplify { growth: 4, disjunctive: true, for_routes: false }, Specialise::default());
     let (evaluate, split) =
         (PartialEvaluation { max_clauses: 20 }, SplitDisjunctions { max_cases: 3 });
     let passes: [&dyn Pass; 6] = [&simplify, &specialise, &evaluate, &split, &RemoveCopies, &Prune];

@@ -107,7 +107,9 @@ impl Arguments<'_> {
             "bvnand" => terms.bits(BitOp::Not, &[terms.bits(BitOp::And, self.vectors(2)?)]),
             "bvnor" => terms.bits(BitOp::Not, &[terms.bits(BitOp::Or, self.vectors(2)?)]),
             "bvxnor" => terms.bits(BitOp::Not, &[terms.bits(BitOp::Xor, self.vectors(2)?)]),
-            "bvcomp" => leftwards(self.vectors(2)?, |a, b| terms.ite(terms.eq(a, b), bit(1), bit(0))),
+            "bvcomp" => {
+                leftwards(self.vectors(2)?, |a, b| terms.ite(terms.eq(a, b), bit(1), bit(0)))
+            }
             "bv2int" | "ubv_to_int" => terms.bits(BitOp::ToInt, self.vectors(1)?),
             "sbv_to_int" => {
                 let (a, width) = (self.vectors(1)?[0], self.width(0)?);

@@ -25,12 +25,32 @@ pub(super) type Placeholders = TermMap<(Hidden, Span)>;
 enum Task<'r> {
     Read(Node),
     /// Reads the rest of the arguments, whose values start at `base`, and applies the function.
-    Apply { node: Node, rest: Items<'r>, base: usize },
+    Apply {
+        node: Node,
+        rest: Items<'r>,
+        base: usize,
+    },
     /// Reads the rest of the values of a `let`, and only then binds any of them.
-    Let { pairs: Node, rest: Items<'r>, base: usize, body: Node },
-    Unbind { mark: usize },
-    Quantify { node: Node, is_universal: bool, mark: usize },
-    Return { call: (Symbol, Vec<Term>), result: Sort, mark: usize, visible_from: usize },
+    Let {
+        pairs: Node,
+        rest: Items<'r>,
+        base: usize,
+        body: Node,
+    },
+    Unbind {
+        mark: usize,
+    },
+    Quantify {
+        node: Node,
+        is_universal: bool,
+        mark: usize,
+    },
+    Return {
+        call: (Symbol, Vec<Term>),
+        result: Sort,
+        mark: usize,
+        visible_from: usize,
+    },
 }
 
 pub(super) struct Reader<'r> {
@@ -115,7 +135,8 @@ impl<'r> Reader<'r> {
                 }
                 None => {
                     let names = tree.items(pairs).flat_map(|pair| tree.items(pair).next());
-                    let names = names.map(|name| tree.symbol(name)).collect::<Result<Vec<_>, _>>()?;
+                    let names =
+                        names.map(|name| tree.symbol(name)).collect::<Result<Vec<_>, _>>()?;
                     let values = self.values.split_off(base);
                     let mark = self.bind(pairs, names.into_iter().zip(values))?;
                     self.tasks.extend([Task::Unbind { mark }, Task::Read(body)]);
@@ -155,7 +176,8 @@ impl<'r> Reader<'r> {
                 let [_, names, body] = tree.exactly(node, &form)?;
                 let terms = self.terms;
                 let variables = self.declarations.sorted_names(names)?.into_iter();
-                let variables = variables.map(|(name, s)| (name, terms.named(tree.symbols[name], s)));
+                let variables =
+                    variables.map(|(name, s)| (name, terms.named(tree.symbols[name], s)));
                 let (mark, is_universal) = (self.bind(names, variables)?, word == "forall");
                 self.tasks.extend([Task::Quantify { node, is_universal, mark }, Task::Read(body)]);
             }
@@ -292,7 +314,9 @@ impl<'r> Reader<'r> {
         let (tree, args) = (self.tree, &self.values[base..]);
         let name: String = tree.name(head).chars().take(80).collect();
         match misuse {
-            Misuse::Unknown => tree.error(head, format!("`{name}` is neither declared nor built in")),
+            Misuse::Unknown => {
+                tree.error(head, format!("`{name}` is neither declared nor built in"))
+            }
             Misuse::Arity(wanted) => {
                 let plural = if wanted == "1" { "" } else { "s" };
                 let given = args.len();

@@ -24,12 +24,15 @@ pub fn read_term(
     let mut quantifiers = Vec::new();
     for (&placeholder, (hidden, place)) in &reader.placeholders {
         let Hidden::Quantifier { is_universal, variables, body } = hidden else { continue };
-        let is_quantifier = |t: Term| reader.placeholders.contains_key(&t) || *terms.op(t) == Op::Forall;
+        let is_quantifier =
+            |t: Term| reader.placeholders.contains_key(&t) || *terms.op(t) == Op::Forall;
         if terms.subterms([*body]).any(is_quantifier) {
             return Err(place.error("a quantifier within another is not supported"));
         }
-        let numbered = variables.iter().enumerate().map(|(at, &v)| (v, terms.bound(at, terms.sort(v))));
-        let body = numbered.collect::<Substitution>().apply(terms, terms.signed(*body, *is_universal));
+        let numbered =
+            variables.iter().enumerate().map(|(at, &v)| (v, terms.bound(at, terms.sort(v))));
+        let body =
+            numbered.collect::<Substitution>().apply(terms, terms.signed(*body, *is_universal));
         quantifiers.push((placeholder, terms.signed(terms.forall(body), *is_universal)));
     }
     Ok(quantifiers.into_iter().collect::<Substitution>().apply(terms, term))

@@ -248,7 +248,11 @@ impl Splitter<'_> {
         let constraint = self.terms.and(draft.constraints);
         if constraint != Term::FALSE {
             let body = draft.body.into_iter().map(|(_, atom)| atom).collect();
-            self.program.clauses.push(Clause { head: draft.head.unwrap_or(goal), constraint, body });
+            self.program.clauses.push(Clause {
+                head: draft.head.unwrap_or(goal),
+                constraint,
+                body,
+            });
         }
     }
 

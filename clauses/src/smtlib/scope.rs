@@ -10,7 +10,11 @@ use crate::{IdVec, InputError, PredicateId, Sort, Term, Terms};
 pub(super) enum Meaning {
     Predicate(PredicateId, Vec<Sort>),
     /// From `define-fun`. The body is read anew for each list of arguments.
-    Function { parameters: Vec<(Symbol, Sort)>, result: Sort, body: Node },
+    Function {
+        parameters: Vec<(Symbol, Sort)>,
+        result: Sort,
+        body: Node,
+    },
     /// From `declare-var`: every rule holds for all its values.
     RuleVariable(Term),
     /// A constant or function that is not Boolean, which no Horn clause can use.

@@ -41,7 +41,8 @@ pub(super) fn run(terms: &Terms, tree: &Tree) -> Result<Source, InputError> {
     let mut last = None;
     for command in tree.roots() {
         let name = tree.items(command).next().filter(|&name| tree.shape(name) != Shape::List);
-        let name = name.ok_or_else(|| tree.error(command, "expected a command, such as `(assert ...)`"))?;
+        let name =
+            name.ok_or_else(|| tree.error(command, "expected a command, such as `(assert ...)`"))?;
         last = Some(tree.span(name));
         match tree.text(name) {
             "exit" => break,
@@ -65,13 +66,17 @@ impl Script<'_> {
             "get-model" => self.source.wants_model = true,
             _ if word.starts_with("get-") => self.warn(name, format!("`{word}` has no effect")),
             "check-sat" | "check-sat-using" | "check-sat-assuming" | "query" if self.has_asked => {
-                return Err(tree.error(command, "a file can ask one question, and this is a second"));
+                return Err(
+                    tree.error(command, "a file can ask one question, and this is a second")
+                );
             }
             "assert" | "rule" if self.has_asked => {
                 self.warn(name, "this comes after the question, and has no effect on the answer");
             }
             _ if self.has_asked => {}
-            "check-sat" => self.has_asked = tree.exactly::<1>(command, "(check-sat)").map(|_| true)?,
+            "check-sat" => {
+                self.has_asked = tree.exactly::<1>(command, "(check-sat)").map(|_| true)?
+            }
             "check-sat-using" => self.has_asked = true,
             "assert" => {
                 let [_, formula] = tree.exactly(command, "(assert FORMULA)")?;
@@ -83,7 +88,8 @@ impl Script<'_> {
             }
             "define-fun" | "define-const" | "define-sort" => self.define(command, word)?,
             "push" | "pop" => self.change_level(command, word)?,
-            "declare-datatypes" if tree.items(command).all(|part| tree.items(part).count() == 0) => {}
+            "declare-datatypes"
+                if tree.items(command).all(|part| tree.items(part).count() == 0) => {}
             "declare-datatype" | "declare-datatypes" => return unsupported("data types are"),
             "declare-sort" => return unsupported("uninterpreted sorts are"),
             "define-fun-rec" | "define-funs-rec" => return unsupported("recursive functions are"),

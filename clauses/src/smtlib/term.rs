@@ -66,7 +66,11 @@ pub fn write_over(terms: &Terms, term: Term, names: &[(String, Term)]) -> String
 }
 
 /// `term` on one line, where `name` gives the symbols of variables.
-pub(super) fn write_named(terms: &Terms, term: Term, name: &dyn Fn(Term) -> Option<String>) -> String {
+pub(super) fn write_named(
+    terms: &Terms,
+    term: Term,
+    name: &dyn Fn(Term) -> Option<String>,
+) -> String {
     let mut is_open = TermMap::default();
     terms.fold(term, &mut is_open, |term, is_open| match terms.op(term) {
         Op::Bound(_) => true,

@@ -23,7 +23,10 @@ pub(super) enum Misuse {
 
 /// Whether `name` belongs to the core theory, so that no script may declare it.
 pub(super) fn is_core(name: &str) -> bool {
-    matches!(name, "true" | "false" | "not" | "and" | "or" | "xor" | "=>" | "=" | "distinct" | "ite")
+    matches!(
+        name,
+        "true" | "false" | "not" | "and" | "or" | "xor" | "=>" | "=" | "distinct" | "ite"
+    )
 }
 
 /// Whether `name` is a function or a number without being declared.
@@ -146,7 +149,9 @@ impl Arguments<'_> {
                 let signed = |(at, &arg)| terms.signed(arg, at + 1 == args.len());
                 terms.or(args.iter().enumerate().map(signed))
             }
-            "xor" => leftwards(self.at_least(2)?.all(Sort::Bool)?, |a, b| terms.not(terms.eq(a, b))),
+            "xor" => {
+                leftwards(self.at_least(2)?.all(Sort::Bool)?, |a, b| terms.not(terms.eq(a, b)))
+            }
             "iff" => chain(terms, self.count(2)?.all(Sort::Bool)?, Terms::eq),
             "=" => chain(terms, self.at_least(2)?.alike()?, Terms::eq),
             "distinct" if self.args.len() > MAX_DISTINCT => {

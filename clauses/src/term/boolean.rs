@@ -122,7 +122,9 @@ impl Terms {
             }
             Sort::Bool => self.iff(a, b),
             Sort::BitVector(_) if self.as_bits(a).and(self.as_bits(b)).is_some() => Term::FALSE,
-            Sort::BitVector(_) | Sort::Array(_) => self.intern(Op::Eq, Sort::Bool, &[a.min(b), a.max(b)]),
+            Sort::BitVector(_) | Sort::Array(_) => {
+                self.intern(Op::Eq, Sort::Bool, &[a.min(b), a.max(b)])
+            }
         }
     }
 

@@ -238,7 +238,9 @@ impl Terms {
     /// Builds the term of `sort` that applies `op` to `args`, through the normalising constructors.
     pub fn apply(&self, op: &Op, sort: Sort, args: &[Term]) -> Term {
         match op {
-            Op::Variable(_) | Op::Bool(_) | Op::Number(_) | Op::Bound(_) => self.intern(op.clone(), sort, &[]),
+            Op::Variable(_) | Op::Bool(_) | Op::Number(_) | Op::Bound(_) => {
+                self.intern(op.clone(), sort, &[])
+            }
             Op::Not => self.not(args[0]),
             Op::And => self.and(args.iter().copied()),
             Op::Or => self.or(args.iter().copied()),

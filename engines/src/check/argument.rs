@@ -28,23 +28,37 @@ pub fn check(smt: &Smt, program: &Program, argument: &Argument) -> Result<Term, 
     let clauses = rules::derive(smt, program, &argument.rules)?;
     let mut all = Vec::new();
     for (at, lemma) in argument.parts.iter().enumerate() {
-        let predicate = lemma.rules.iter().map(|&rule| clauses[rule].head.predicate).all_equal_value().ok();
-        let predicate = predicate.filter(|&id| is_well_formed(terms, &program.predicates[id].sorts, lemma));
+        let predicate =
+            lemma.rules.iter().map(|&rule| clauses[rule].head.predicate).all_equal_value().ok();
+        let predicate =
+            predicate.filter(|&id| is_well_formed(terms, &program.predicates[id].sorts, lemma));
         all.push(Callee { predicate: predicate.ok_or(Rejection::Lemma(at))?, lemma });
     }
     for (at, &Callee { predicate, lemma }) in all.iter().enumerate() {
         let is_usable = |other: &Callee| {
-            other.lemma.group < lemma.group || (other.lemma.group == lemma.group && other.lemma.ranks == lemma.ranks)
+            other.lemma.group < lemma.group
+                || (other.lemma.group == lemma.group && other.lemma.ranks == lemma.ranks)
         };
-        let callees: Option<Vec<Callee>> = lemma.uses.iter().map(|&used| all.get(used).copied().filter(is_usable)).collect();
+        let callees: Option<Vec<Callee>> =
+            lemma.uses.iter().map(|&used| all.get(used).copied().filter(is_usable)).collect();
         let callees = callees.ok_or(Rejection::Lemma(at))?;
-        let caller = Caller { smt, lemma, sorts: &program.predicates[predicate].sorts, callees: &callees, ranked: true };
+        let caller = Caller {
+            smt,
+            lemma,
+            sorts: &program.predicates[predicate].sorts,
+            callees: &callees,
+            ranked: true,
+        };
         let own: Vec<&Clause> = lemma.rules.iter().map(|&rule| &clauses[rule]).collect();
-        if !caller.keeps_post(&own)? || !smt.extends(lemma.pre, caller.progress(&own)?, &caller.given())? {
+        if !caller.keeps_post(&own)?
+            || !smt.extends(lemma.pre, caller.progress(&own)?, &caller.given())?
+        {
             return Err(Rejection::Lemma(at));
         }
     }
-    let about_goal = all.iter().filter(|callee| callee.predicate == program.goal && !callee.lemma.inputs.contains(&false));
+    let about_goal = all
+        .iter()
+        .filter(|callee| callee.predicate == program.goal && !callee.lemma.inputs.contains(&false));
     let parameters = terms.parameters(&program.predicates[program.goal].sorts);
     Ok(terms.or(about_goal.map(|callee| callee.pre(terms, &parameters).0)))
 }
@@ -59,7 +73,8 @@ fn is_well_formed(terms: &Terms, sorts: &[Sort], lemma: &Lemma) -> bool {
 
 /// The input parameters and the ranks.
 fn given(terms: &Terms, sorts: &[Sort], lemma: &Lemma) -> Vec<Term> {
-    let inputs = terms.parameters(sorts).into_iter().zip(&lemma.inputs).filter(|(_, is_input)| **is_input);
+    let inputs =
+        terms.parameters(sorts).into_iter().zip(&lemma.inputs).filter(|(_, is_input)| **is_input);
     inputs.map(|(parameter, _)| parameter).chain(lemma.rank_variables(terms)).collect()
 }
 
@@ -67,7 +82,8 @@ impl Callee<'_> {
     /// The precondition of `args` and fresh ranks, and those.
     pub fn pre(&self, terms: &Terms, args: &[Term]) -> (Term, Vec<Term>) {
         let ranks: Vec<Term> = self.lemma.ranks.iter().map(|&sort| terms.fresh(sort)).collect();
-        let pre = Substitution::pairing(&self.lemma.rank_variables(terms), &ranks).apply(terms, self.lemma.pre);
+        let pre = Substitution::pairing(&self.lemma.rank_variables(terms), &ranks)
+            .apply(terms, self.lemma.pre);
         (terms.instantiate(pre, args), ranks)
     }
 }
@@ -94,7 +110,10 @@ impl Caller<'_> {
         terms.and(clause.body.iter().map(|atom| {
             let fitting = self.callees.iter().filter(|callee| callee.predicate == atom.predicate);
             terms.or(fitting.map(|callee| {
-                terms.and([callee.pre(terms, &atom.args).0, terms.instantiate(callee.lemma.post, &atom.args)])
+                terms.and([
+                    callee.pre(terms, &atom.args).0,
+                    terms.instantiate(callee.lemma.post, &atom.args),
+                ])
             }))
         }))
     }
@@ -104,7 +123,10 @@ impl Caller<'_> {
         let (terms, lemma) = (self.smt.terms(), self.lemma);
         for clause in clauses.iter().filter(|_| lemma.post != Term::TRUE) {
             let clause = clause.with_head(terms, &terms.parameters(self.sorts));
-            if !self.smt.implies(terms.and([lemma.pre, clause.constraint, self.contracts(&clause)]), lemma.post)? {
+            if !self.smt.implies(
+                terms.and([lemma.pre, clause.constraint, self.contracts(&clause)]),
+                lemma.post,
+            )? {
                 return Ok(false);
             }
         }
@@ -118,37 +140,73 @@ impl Caller<'_> {
 
     /// The same, after `position` calls. `args` are those of the head and the calls, and `known`
     /// the variables that have their values by now.
-    fn onwards(&self, clauses: &[&Clause], position: usize, args: &[Term], known: &[Term]) -> Result<Term, Stop> {
+    fn onwards(
+        &self,
+        clauses: &[&Clause],
+        position: usize,
+        args: &[Term],
+        known: &[Term],
+    ) -> Result<Term, Stop> {
         let terms = self.smt.terms();
         self.smt.check_budget()?;
         let plainer = |formula: Term| reduce(terms, formula, &|v| known.contains(&v), &[]).formula;
         let finished = clauses.iter().filter(|clause| clause.body.len() == position);
-        let mut ways: Vec<Term> = finished.map(|clause| plainer(clause.relation(terms, args))).collect();
-        for atom in clauses.iter().filter_map(|clause| clause.body.get(position)).unique_by(|atom| atom.predicate) {
-            let calls_it = |clause: &&Clause| clause.body.get(position).is_some_and(|own| own.predicate == atom.predicate);
-            let own: Vec<Term> = atom.args.iter().map(|&arg| terms.fresh(terms.sort(arg))).collect();
+        let mut ways: Vec<Term> =
+            finished.map(|clause| plainer(clause.relation(terms, args))).collect();
+        for atom in clauses
+            .iter()
+            .filter_map(|clause| clause.body.get(position))
+            .unique_by(|atom| atom.predicate)
+        {
+            let calls_it = |clause: &&Clause| {
+                clause.body.get(position).is_some_and(|own| own.predicate == atom.predicate)
+            };
+            let own: Vec<Term> =
+                atom.args.iter().map(|&arg| terms.fresh(terms.sort(arg))).collect();
             let callers: Vec<&Clause> = clauses.iter().copied().filter(calls_it).collect();
-            let rest = self.onwards(&callers, position + 1, &[args, &own].concat(), &[known, &own].concat())?;
+            let rest = self.onwards(
+                &callers,
+                position + 1,
+                &[args, &own].concat(),
+                &[known, &own].concat(),
+            )?;
             for callee in self.callees.iter().filter(|callee| callee.predicate == atom.predicate) {
                 let rest = self.for_all_outputs(callee.lemma, &own, rest, known)?;
                 let (pre, ranks) = callee.pre(terms, &own);
-                let is_lower = if self.ranked && callee.lemma.group == self.lemma.group { is_lower(terms, &ranks, &self.lemma.rank_variables(terms)) } else { Term::TRUE };
-                ways.extend(terms.disjuncts(rest).into_iter().map(|way| plainer(terms.and([pre, is_lower, way]))));
+                let is_lower = if self.ranked && callee.lemma.group == self.lemma.group {
+                    is_lower(terms, &ranks, &self.lemma.rank_variables(terms))
+                } else {
+                    Term::TRUE
+                };
+                ways.extend(
+                    terms
+                        .disjuncts(rest)
+                        .into_iter()
+                        .map(|way| plainer(terms.and([pre, is_lower, way]))),
+                );
             }
         }
         Ok(terms.or(ways))
     }
 
     /// That `rest` can be made true whichever outputs `callee` gives among `args`.
-    fn for_all_outputs(&self, callee: &Lemma, args: &[Term], rest: Term, known: &[Term]) -> Result<Term, Stop> {
+    fn for_all_outputs(
+        &self,
+        callee: &Lemma,
+        args: &[Term],
+        rest: Term,
+        known: &[Term],
+    ) -> Result<Term, Stop> {
         let (smt, terms) = (self.smt, self.smt.terms());
-        let (inputs, outputs): (Vec<_>, Vec<_>) = args.iter().copied().zip(&callee.inputs).partition(|(_, is_input)| **is_input);
+        let (inputs, outputs): (Vec<_>, Vec<_>) =
+            args.iter().copied().zip(&callee.inputs).partition(|(_, is_input)| **is_input);
         if !outputs.iter().any(|&(output, _)| terms.contains(rest, output)) {
             return Ok(rest);
         }
         let rest = without_quantifiers(smt, rest, &[known, args].concat())?;
         let harmful = terms.and([terms.instantiate(callee.post, args), terms.not(rest)]);
-        let before: Vec<Term> = known.iter().copied().chain(inputs.into_iter().map(|(input, _)| input)).collect();
+        let before: Vec<Term> =
+            known.iter().copied().chain(inputs.into_iter().map(|(input, _)| input)).collect();
         Ok(terms.not(without_quantifiers(smt, harmful, &before)?))
     }
 }
@@ -158,7 +216,10 @@ impl Caller<'_> {
 pub fn is_lower(terms: &Terms, new: &[Term], old: &[Term]) -> Term {
     new.iter().zip(old).rfold(Term::FALSE, |later, (&new, &old)| {
         let number = |value: Int| terms.number(value, terms.sort(old));
-        let falls = terms.and([terms.ge(old, number(Int::ZERO)), terms.le(new, terms.sub(old, number(Int::ONE)))]);
+        let falls = terms.and([
+            terms.ge(old, number(Int::ZERO)),
+            terms.le(new, terms.sub(old, number(Int::ONE))),
+        ]);
         terms.or([falls, terms.and([terms.le(new, old), later])])
     })
 }
@@ -166,9 +227,16 @@ pub fn is_lower(terms: &Terms, new: &[Term], old: &[Term]) -> Term {
 /// A formula over `keep` that says exactly that `formula` is satisfiable.
 pub fn without_quantifiers(smt: &Smt, formula: Term, keep: &[Term]) -> Result<Term, Stop> {
     let terms = smt.terms();
-    let case = |case: Term| match reduce(terms, case, &|variable| keep.contains(&variable), &[]).formula {
-        plain if terms.variables([plain]).iter().all(|variable| keep.contains(variable)) => Ok(plain),
-        rest => Ok(terms.or(smt.eliminate(rest, keep, MAX_CASES)?)),
-    };
-    Ok(terms.or(terms.disjuncts(formula).into_iter().map(case).collect::<Result<Vec<_>, Stop>>()?))
+    let case =
+        |case: Term| match reduce(terms, case, &|variable| keep.contains(&variable), &[]).formula {
+            plain if terms.variables([plain]).iter().all(|variable| keep.contains(variable)) => {
+                Ok(plain)
+            }
+            rest => Ok(terms.or(smt.eliminate(rest, keep, MAX_CASES)?)),
+        };
+    Ok(terms.or(terms
+        .disjuncts(formula)
+        .into_iter()
+        .map(case)
+        .collect::<Result<Vec<_>, Stop>>()?))
 }

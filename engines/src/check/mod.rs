@@ -72,7 +72,11 @@ fn check_model(smt: &Smt, program: &Program, model: &Model) -> Result<(), Reject
     Ok(())
 }
 
-fn check_derivation(smt: &Smt, program: &Program, derivation: &Derivation) -> Result<(), Rejection> {
+fn check_derivation(
+    smt: &Smt,
+    program: &Program,
+    derivation: &Derivation,
+) -> Result<(), Rejection> {
     let (terms, steps) = (smt.terms(), &derivation.steps);
     let head = |step: &Step| program.clauses[step.clause].head.predicate;
     for (id, step) in steps.entries() {

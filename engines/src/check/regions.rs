@@ -7,7 +7,12 @@ use super::{Rejection, argument, check_model};
 use crate::infer::{Inputs, Never, Problem};
 
 /// Whether a model shows that `target` has no derivation while `init` holds of a region alone.
-pub fn check_never(smt: &Smt, problem: &Problem, target: PredicateId, never: &Never) -> Result<(), Rejection> {
+pub fn check_never(
+    smt: &Smt,
+    problem: &Problem,
+    target: PredicateId,
+    never: &Never,
+) -> Result<(), Rejection> {
     if !smt.is_sat(never.region)? {
         return Ok(());
     }
@@ -17,7 +22,12 @@ pub fn check_never(smt: &Smt, problem: &Problem, target: PredicateId, never: &Ne
 
 /// Whether `arguments`, which are about [`Inputs::failing_alone`], show that `false` has a
 /// derivation from each input in `region`.
-pub fn check_can_fail(smt: &Smt, problem: &Problem, region: Term, arguments: &[Argument]) -> Result<(), Rejection> {
+pub fn check_can_fail(
+    smt: &Smt,
+    problem: &Problem,
+    region: Term,
+    arguments: &[Argument],
+) -> Result<(), Rejection> {
     let terms = smt.terms();
     let program = Inputs::within(terms, problem, Term::TRUE).failing_alone();
     let proved = arguments.iter().map(|argument| argument::check(smt, &program, argument));

@@ -10,7 +10,11 @@ const MAX_BODY: usize = 1 << 12;
 
 pub type Derived = IdVec<RuleId, Clause>;
 
-pub fn derive(smt: &Smt, program: &Program, rules: &IdVec<RuleId, Rule>) -> Result<Derived, Rejection> {
+pub fn derive(
+    smt: &Smt,
+    program: &Program,
+    rules: &IdVec<RuleId, Rule>,
+) -> Result<Derived, Rejection> {
     let mut clauses = Derived::default();
     for (id, &rule) in rules.entries() {
         smt.check_budget()?;
@@ -36,10 +40,14 @@ fn clause(terms: &Terms, program: &Program, earlier: &Derived, rule: Rule) -> Op
             a.atoms().map(predicate).eq(b.atoms().map(predicate)).then(|| {
                 // Places that hold the same term within each clause share a variable.
                 let pairs: Vec<(Term, Term)> = a.args().zip(b.args()).collect();
-                let fresh: Vec<Term> = pairs.iter().map(|pair| terms.fresh(terms.sort(pair.0))).collect();
+                let fresh: Vec<Term> =
+                    pairs.iter().map(|pair| terms.fresh(terms.sort(pair.0))).collect();
                 let first = |pair: &(Term, Term)| pairs.iter().position(|other| other == pair);
                 let args: Vec<Term> = pairs.iter().filter_map(first).map(|at| fresh[at]).collect();
-                let case = |clause: &Clause| reduce(terms, clause.relation(terms, &args), &|v| args.contains(&v), &[]).formula;
+                let case = |clause: &Clause| {
+                    reduce(terms, clause.relation(terms, &args), &|v| args.contains(&v), &[])
+                        .formula
+                };
                 let mut parts = args.iter().copied().chain([terms.or([case(a), case(b)])]);
                 a.map(|old| parts.next().unwrap_or(old))
             })

@@ -10,7 +10,8 @@ use pihorn_clauses::{Model, Program, Stop, Term, Witness};
 use pihorn_domains::{DomainKind, Options};
 use pihorn_smt::Smt;
 use pihorn_transforms::{
-    Inline, Normalise, PruneClauses, Remainder, Restrict, Specialise, Stage, Translator, analyse, conditions_on,
+    Inline, Normalise, PruneClauses, Remainder, Restrict, Specialise, Stage, Translator, analyse,
+    conditions_on,
 };
 
 use super::derivable::Derivable;
@@ -33,7 +34,13 @@ fn cases(smt: &Smt, region: Term, effort: Duration) -> Result<Vec<Term>, Stop> {
 
 /// Derives facts for up to `passes` passes. If they are not all by then, an analysis bounds the rest.
 /// A `directed` run derives only the facts that the open inputs may need.
-pub fn saturate(smt: &Smt, evidence: &mut Evidence, focus: Term, (passes, directed): (usize, bool), effort: Duration) -> Result<(), Stop> {
+pub fn saturate(
+    smt: &Smt,
+    evidence: &mut Evidence,
+    focus: Term,
+    (passes, directed): (usize, bool),
+    effort: Duration,
+) -> Result<(), Stop> {
     let terms = smt.terms();
     let mut stage = evidence.start();
     if directed {
@@ -65,8 +72,10 @@ pub fn saturate(smt: &Smt, evidence: &mut Evidence, focus: Term, (passes, direct
     for domain in [DomainKind::Intervals, DomainKind::Polyhedra] {
         if smt.may_be_sat(evidence.open(smt, focus))? {
             smt.attempt(effort, || {
-                let mut model = analyse(smt, stage.program(), &Options { domain, ..Options::default() })?;
-                model.formulas[stage.program().goal] = necessary_condition(smt, stage.program(), &model)?;
+                let mut model =
+                    analyse(smt, stage.program(), &Options { domain, ..Options::default() })?;
+                model.formulas[stage.program().goal] =
+                    necessary_condition(smt, stage.program(), &model)?;
                 evidence.bound(smt, &stage, model)
             })?;
         }
@@ -76,7 +85,13 @@ pub fn saturate(smt: &Smt, evidence: &mut Evidence, focus: Term, (passes, direct
 
 /// Looks for a totality argument for the inputs in `focus`. `given` are the clauses that the
 /// evidence is about, `bounds` is a model of them, and `likely` a guess at sets of their facts.
-pub fn prove_total(smt: &Smt, evidence: &mut Evidence, given: &Rc<Program>, focus: Term, [bounds, likely]: [&Model; 2]) -> Result<(), Stop> {
+pub fn prove_total(
+    smt: &Smt,
+    evidence: &mut Evidence,
+    given: &Rc<Program>,
+    focus: Term,
+    [bounds, likely]: [&Model; 2],
+) -> Result<(), Stop> {
     // These passes keep the predicates and their arguments, which the models are about.
     let mut stage = Stage::new(Rc::clone(given));
     stage.apply(smt, &PruneClauses)?;
@@ -96,7 +111,12 @@ pub fn prove_total(smt: &Smt, evidence: &mut Evidence, given: &Rc<Program>, focu
 
 /// Asks the solver about each open case: a model settles it, a derivation is generalised and
 /// removed, and with neither the case is split. Each question gets `effort`.
-pub fn ask_solver(smt: &Smt, evidence: &mut Evidence, focus: Term, effort: Duration) -> Result<(), Stop> {
+pub fn ask_solver(
+    smt: &Smt,
+    evidence: &mut Evidence,
+    focus: Term,
+    effort: Duration,
+) -> Result<(), Stop> {
     let terms = smt.terms();
     let mut open = VecDeque::from(cases(smt, evidence.open(smt, focus), effort)?);
     let mut splits = 0;
@@ -120,7 +140,11 @@ pub fn ask_solver(smt: &Smt, evidence: &mut Evidence, focus: Term, effort: Durat
             _ => {
                 splits += 1;
                 let test = dividing_test(smt, evidence.program(), rest)?;
-                open.extend(test.into_iter().flat_map(|test| [test, terms.not(test)]).map(|side| terms.and([case, side])));
+                open.extend(
+                    test.into_iter()
+                        .flat_map(|test| [test, terms.not(test)])
+                        .map(|side| terms.and([case, side])),
+                );
             }
         }
     }
@@ -135,13 +159,21 @@ fn dividing_test(smt: &Smt, program: &Program, region: Term) -> Result<Option<Te
     for caller in definitions[program.goal].iter().map(|&id| &program.clauses[id]) {
         for (position, atom) in caller.body.iter().enumerate() {
             for &id in &definitions[atom.predicate] {
-                let unfolded = pihorn_transforms::normalise(terms, &caller.resolved(terms, position, &program.clauses[id]));
+                let unfolded = pihorn_transforms::normalise(
+                    terms,
+                    &caller.resolved(terms, position, &program.clauses[id]),
+                );
                 tests.extend(conditions_on(terms, &unfolded, &unfolded.head));
             }
         }
     }
-    let numbers = terms.variables([region]).into_iter().filter(|&input| terms.sort(input).is_number());
-    tests.extend(numbers.map(|input| terms.lt(input, terms.number(pihorn_clauses::Int::ZERO, terms.sort(input)))));
+    let numbers =
+        terms.variables([region]).into_iter().filter(|&input| terms.sort(input).is_number());
+    tests.extend(
+        numbers.map(|input| {
+            terms.lt(input, terms.number(pihorn_clauses::Int::ZERO, terms.sort(input)))
+        }),
+    );
     let mut solver = smt.solver_with(region);
     for test in tests {
         if solver.is_sat(&[test])? && solver.is_sat(&[terms.not(test)])? {

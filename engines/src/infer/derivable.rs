@@ -28,7 +28,15 @@ pub struct Derivable<'p> {
 
 /// The lemma that every fact in `pre` follows by `rule` from the lemmas at `uses`.
 pub fn plain_lemma(rule: RuleId, arity: usize, pre: Term, uses: Vec<usize>, group: usize) -> Lemma {
-    Lemma { rules: vec![rule], inputs: vec![true; arity], ranks: Vec::new(), pre, post: Term::TRUE, uses, group }
+    Lemma {
+        rules: vec![rule],
+        inputs: vec![true; arity],
+        ranks: Vec::new(),
+        pre,
+        post: Term::TRUE,
+        uses,
+        group,
+    }
 }
 
 pub fn rule_of(clause: ClauseId) -> RuleId {
@@ -37,8 +45,16 @@ pub fn rule_of(clause: ClauseId) -> RuleId {
 
 impl<'p> Derivable<'p> {
     pub fn new(program: &'p Program) -> Derivable<'p> {
-        let argument = Argument { rules: program.clauses.ids().map(Rule::Clause).collect(), parts: Vec::new() };
-        Derivable { program, cubes: IdVec::default(), of: program.predicates.map(|_| Vec::new()), argument }
+        let argument = Argument {
+            rules: program.clauses.ids().map(Rule::Clause).collect(),
+            parts: Vec::new(),
+        };
+        Derivable {
+            program,
+            cubes: IdVec::default(),
+            of: program.predicates.map(|_| Vec::new()),
+            argument,
+        }
     }
 
     /// All that is known of `predicate`.
@@ -47,13 +63,19 @@ impl<'p> Derivable<'p> {
     }
 
     pub fn table(&self, terms: &Terms) -> Model {
-        Model { formulas: self.program.predicates.ids().map(|id| self.formula(terms, id)).collect() }
+        Model {
+            formulas: self.program.predicates.ids().map(|id| self.formula(terms, id)).collect(),
+        }
     }
 
     /// That `clause`, whose head is over parameters, applies to facts from `premises`.
     pub fn step(&self, terms: &Terms, clause: &Clause, premises: &[CubeId]) -> Term {
         let atoms = clause.body.iter().zip(premises);
-        terms.and(atoms.map(|(atom, &id)| terms.instantiate(self.cubes[id].formula, &atom.args)).chain([clause.constraint]))
+        terms.and(
+            atoms
+                .map(|(atom, &id)| terms.instantiate(self.cubes[id].formula, &atom.args))
+                .chain([clause.constraint]),
+        )
     }
 
     /// Adds the cube around `valuation` that `formula` projects to, with the lemma that `rule`
@@ -77,7 +99,8 @@ impl<'p> Derivable<'p> {
         }
         let formula = terms.and(literals);
         let id = self.cubes.push(Cube { predicate, formula });
-        let (arity, uses) = (self.program.predicates[predicate].sorts.len(), premises.iter().map(|id| id.index()));
+        let (arity, uses) =
+            (self.program.predicates[predicate].sorts.len(), premises.iter().map(|id| id.index()));
         self.argument.parts.push(plain_lemma(rule, arity, formula, uses.collect(), id.index()));
         self.of[predicate].push(id);
         Ok(id)
@@ -90,11 +113,23 @@ impl<'p> Derivable<'p> {
         for step in derivation.steps.iter() {
             let head = self.program.clauses[step.clause].head.predicate;
             let parameters = terms.parameters(&self.program.predicates[head].sorts);
-            let premises: Vec<CubeId> = step.premises.iter().map(|&premise| placed[premise]).collect();
-            let formula = self.step(terms, &self.program.clauses[step.clause].with_head(terms, &parameters), &premises);
+            let premises: Vec<CubeId> =
+                step.premises.iter().map(|&premise| placed[premise]).collect();
+            let formula = self.step(
+                terms,
+                &self.program.clauses[step.clause].with_head(terms, &parameters),
+                &premises,
+            );
             let at_fact = terms.and([formula, terms.all_equal(&parameters, &step.fact)]);
-            let mut valuation = smt.solve(at_fact)?.ok_or(Stop::GaveUp("a derivation does not fit its clauses"))?;
-            placed.push(self.add(smt, (head, rule_of(step.clause)), formula, &premises, &mut valuation)?);
+            let mut valuation =
+                smt.solve(at_fact)?.ok_or(Stop::GaveUp("a derivation does not fit its clauses"))?;
+            placed.push(self.add(
+                smt,
+                (head, rule_of(step.clause)),
+                formula,
+                &premises,
+                &mut valuation,
+            )?);
         }
         Ok(())
     }
@@ -102,7 +137,10 @@ impl<'p> Derivable<'p> {
     /// The goal's facts, and the argument for them.
     pub fn conclusion(&self, terms: &Terms) -> (Term, Argument) {
         let goal = self.program.goal;
-        (self.formula(terms, goal), self.argument.supporting(self.of[goal].iter().map(|id| id.index())))
+        (
+            self.formula(terms, goal),
+            self.argument.supporting(self.of[goal].iter().map(|id| id.index())),
+        )
     }
 }
 

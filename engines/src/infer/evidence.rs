@@ -25,7 +25,14 @@ pub struct Evidence {
 impl Evidence {
     pub fn new(base: Stage) -> Evidence {
         let model = Model::uniform(base.program(), Term::TRUE);
-        Evidence { base, models: Vec::new(), model, translated: None, reached: Term::FALSE, arguments: Vec::new() }
+        Evidence {
+            base,
+            models: Vec::new(),
+            model,
+            translated: None,
+            reached: Term::FALSE,
+            arguments: Vec::new(),
+        }
     }
 
     /// The base with no pass on top.
@@ -55,7 +62,9 @@ impl Evidence {
             Err(Stop::GaveUp(_)) => return Ok(()),
             model => model?,
         };
-        let adds_to = |others: Term, own: &Model| smt.may_be_sat(terms.and([others, terms.not(own.formulas[goal])]));
+        let adds_to = |others: Term, own: &Model| {
+            smt.may_be_sat(terms.and([others, terms.not(own.formulas[goal])]))
+        };
         if !adds_to(self.model.formulas[goal], &model)? {
             return Ok(());
         }
@@ -67,13 +76,20 @@ impl Evidence {
                 models.insert(at, own);
             }
         }
-        self.model = models.iter().fold(Model::uniform(self.program(), Term::TRUE), |all, own| all.meet(terms, own));
+        self.model = models
+            .iter()
+            .fold(Model::uniform(self.program(), Term::TRUE), |all, own| all.meet(terms, own));
         self.models = models;
         Ok(())
     }
 
     /// Takes in goal facts of `stage`, which starts at the base, with their argument.
-    pub fn reach(&mut self, smt: &Smt, stage: &Stage, (region, argument): (Term, Argument)) -> Result<(), Stop> {
+    pub fn reach(
+        &mut self,
+        smt: &Smt,
+        stage: &Stage,
+        (region, argument): (Term, Argument),
+    ) -> Result<(), Stop> {
         if self.is_news(smt, region)? {
             self.add(smt, region, self.base.argument(smt, stage.argument(smt, argument)?)?);
         }

@@ -35,7 +35,11 @@ pub struct Inputs<'a> {
 impl<'a> Inputs<'a> {
     /// The inputs of `problem`.
     pub fn new(smt: &Smt<'a>, problem: &'a Problem) -> Result<Inputs<'a>, Stop> {
-        Ok(Inputs::within(smt.terms(), problem, smt.terms().and([initial_states(smt, problem)?, problem.given])))
+        Ok(Inputs::within(
+            smt.terms(),
+            problem,
+            smt.terms().and([initial_states(smt, problem)?, problem.given]),
+        ))
     }
 
     /// The inputs, where the formula `initial` holds of all initial states.
@@ -152,7 +156,8 @@ impl<'a> Inputs<'a> {
     /// way to the target, and the one for derivations with no `init` leaf.
     pub fn reversed_twins(&self) -> impl Iterator<Item = [PredicateId; 3]> {
         let mut program = self.problem.program.with_clauses([]);
-        let (before, alone) = (self.twins(&mut program, "", &[]), self.twins(&mut program, "", &[]));
+        let (before, alone) =
+            (self.twins(&mut program, "", &[]), self.twins(&mut program, "", &[]));
         self.depends.ids().filter(|&id| self.depends[id]).map(move |id| [id, before[id], alone[id]])
     }
 
@@ -215,8 +220,9 @@ fn initial_states(smt: &Smt, problem: &Problem) -> Result<Term, Stop> {
     };
     let mut program = std::rc::Rc::new(Program { goal: problem.init, ..problem.program.clone() });
     if own(&program).iter().any(|clause| !clause.body.is_empty()) {
-        program =
-            Simplify { growth: MAX_INITIAL_CASES, disjunctive: true, for_routes: false }.run(smt, &program)?.program;
+        program = Simplify { growth: MAX_INITIAL_CASES, disjunctive: true, for_routes: false }
+            .run(smt, &program)?
+            .program;
     }
     let clauses = own(&program);
     if clauses.iter().all(|clause| clause.body.is_empty()) {

@@ -89,7 +89,12 @@ struct Status {
 }
 
 impl<'a> Iteration<'a> {
-    pub fn new(smt: &'a Smt<'a>, problem: &'a Problem, options: &'a Options, present: Option<Present<'a>>) -> Iteration<'a> {
+    pub fn new(
+        smt: &'a Smt<'a>,
+        problem: &'a Problem,
+        options: &'a Options,
+        present: Option<Present<'a>>,
+    ) -> Iteration<'a> {
         Iteration { smt, problem, options, present, state: None }
     }
 }
@@ -107,19 +112,26 @@ impl Engine<Message> for Iteration<'_> {
         loop {
             let (status, now) = (state.status(smt)?, processor_time());
             let is_enough = status.exact || (status.optimal && !options.exact);
-            let until = is_enough.then(|| *finishing_until.get_or_insert(now + FINISHING_EFFORT.max(now - started)));
-            let Some((method, cycle)) = state.next(status, options).filter(|_| until.is_none_or(|until| now < until)) else {
+            let until = is_enough
+                .then(|| *finishing_until.get_or_insert(now + FINISHING_EFFORT.max(now - started)));
+            let Some((method, cycle)) =
+                state.next(status, options).filter(|_| until.is_none_or(|until| now < until))
+            else {
                 break;
             };
             let effort = FIRST_EFFORT.saturating_mul(GROWTH.saturating_pow(cycle));
             if now.saturating_add(effort) >= next_report {
                 smt.attempt(effort * GROWTH, || state.report(problem, present, round))?;
-                next_report = processor_time() + REPORT_INTERVAL.max((processor_time() - now) * GROWTH);
+                next_report =
+                    processor_time() + REPORT_INTERVAL.max((processor_time() - now) * GROWTH);
             }
             let began = processor_time();
             let limit = until.map_or(Duration::MAX, |until| until.saturating_sub(began));
             smt.attempt(limit, || state.step(method, (cycle, effort), status, round))?;
-            round.link.send(Message::Progress(format!("{method:?} took {:.1?}", processor_time() - began)));
+            round.link.send(Message::Progress(format!(
+                "{method:?} took {:.1?}",
+                processor_time() - began
+            )));
         }
         state.report(problem, present, round)?;
         round.link.send(Message::Done);
@@ -135,8 +147,13 @@ impl<'a> State<'a> {
         Ok(State {
             argued: Rc::clone(threaded.as_ref().unwrap_or(&reversed)),
             failing: Side::new("false", reversed, round)?,
-            exiting: problem.exit.map(|exit| Side::new("safe", Rc::new(inputs.reversed(exit)), round)).transpose()?,
-            failing_alone: threaded.map(|program| Side::new("false-alone", program, round)).transpose()?,
+            exiting: problem
+                .exit
+                .map(|exit| Side::new("safe", Rc::new(inputs.reversed(exit)), round))
+                .transpose()?,
+            failing_alone: threaded
+                .map(|program| Side::new("false-alone", program, round))
+                .transpose()?,
             inputs,
             proofs: Proofs::default(),
             rounds: 0,
@@ -157,7 +174,11 @@ impl<'a> State<'a> {
         let known = self.known(smt);
         let (mut optimal, mut may_become_optimal) = (false, false);
         if let Some(exiting) = &self.exiting {
-            let both = smt.terms().and([known.initial, self.failing.evidence.reached, exiting.evidence.reached]);
+            let both = smt.terms().and([
+                known.initial,
+                self.failing.evidence.reached,
+                exiting.evidence.reached,
+            ]);
             optimal = known.is_optimal(smt)?;
             may_become_optimal = !optimal && !smt.may_be_sat(both)?;
         }
@@ -173,7 +194,8 @@ impl<'a> State<'a> {
             return Some((Method::Transformation, 0));
         }
         loop {
-            let (cycle, position) = (self.steps / CYCLE.len() as u32, self.steps as usize % CYCLE.len());
+            let (cycle, position) =
+                (self.steps / CYCLE.len() as u32, self.steps as usize % CYCLE.len());
             if cycle == MAX_CYCLES && !options.exact {
                 return None;
             }
@@ -181,9 +203,15 @@ impl<'a> State<'a> {
             let helps = match CYCLE[position] {
                 Method::Transformation => self.rounds < max_rounds,
                 Method::Totality => !status.exact,
-                Method::Saturation(target) | Method::DirectedSaturation(target) | Method::Solver(target) => match target {
+                Method::Saturation(target)
+                | Method::DirectedSaturation(target)
+                | Method::Solver(target) => match target {
                     Target::Failure => !status.exact,
-                    Target::Exit => self.exiting.is_some() && !status.optimal && (status.may_become_optimal || !status.exact),
+                    Target::Exit => {
+                        self.exiting.is_some()
+                            && !status.optimal
+                            && (status.may_become_optimal || !status.exact)
+                    }
                 },
             };
             if helps {
@@ -192,14 +220,31 @@ impl<'a> State<'a> {
         }
     }
 
-    fn step(&mut self, method: Method, (cycle, effort): (u32, Duration), status: Status, round: &mut Round) -> Result<(), Stop> {
+    fn step(
+        &mut self,
+        method: Method,
+        (cycle, effort): (u32, Duration),
+        status: Status,
+        round: &mut Round,
+    ) -> Result<(), Stop> {
         let (smt, terms, known) = (round.smt, round.smt.terms(), self.known(round.smt));
         let may_fail = terms.and([known.initial, terms.not(known.never_fails)]);
-        let (Method::Saturation(target) | Method::DirectedSaturation(target) | Method::Solver(target)) = method else {
-            let focus = if status.may_become_optimal && !status.exact { known.undecided(terms) } else { known.initial };
+        let (Method::Saturation(target)
+        | Method::DirectedSaturation(target)
+        | Method::Solver(target)) = method
+        else {
+            let focus = if status.may_become_optimal && !status.exact {
+                known.undecided(terms)
+            } else {
+                known.initial
+            };
             return match method {
-                Method::Totality => smt.attempt(effort * GROWTH, || self.prove_total(smt, may_fail)).map(drop),
-                _ if self.rounds == 0 || round.options.max_rounds.is_some() => self.transform(focus, round),
+                Method::Totality => {
+                    smt.attempt(effort * GROWTH, || self.prove_total(smt, may_fail)).map(drop)
+                }
+                _ if self.rounds == 0 || round.options.max_rounds.is_some() => {
+                    self.transform(focus, round)
+                }
                 _ => smt.attempt(effort * GROWTH, || self.transform(focus, round)).map(drop),
             };
         };
@@ -211,8 +256,16 @@ impl<'a> State<'a> {
             let passes = FIRST_PASSES.saturating_mul(GROWTH.saturating_pow(cycle)) as usize;
             let focus = if target == Target::Failure { may_fail } else { known.initial };
             match method {
-                Method::Solver(_) => drop(smt.attempt(effort * GROWTH, || closing::ask_solver(smt, evidence, focus, effort))?),
-                _ => closing::saturate(smt, evidence, focus, (passes, method != Method::Saturation(target)), effort)?,
+                Method::Solver(_) => drop(smt.attempt(effort * GROWTH, || {
+                    closing::ask_solver(smt, evidence, focus, effort)
+                })?),
+                _ => closing::saturate(
+                    smt,
+                    evidence,
+                    focus,
+                    (passes, method != Method::Saturation(target)),
+                    effort,
+                )?,
             }
         }
         Ok(())
@@ -245,17 +298,28 @@ impl<'a> State<'a> {
                 likely.formulas[id] = bounds.formulas[id];
             }
             for [_, before, _] in self.inputs.reversed_twins() {
-                likely.formulas[before] = terms.and([bounds.formulas[before], terms.not(may_exit[before])]);
+                likely.formulas[before] =
+                    terms.and([bounds.formulas[before], terms.not(may_exit[before])]);
             }
         }
         closing::prove_total(smt, evidence, &self.argued, may_fail, [&bounds, &likely])
     }
 
     /// Has the checker look at all that is new, and sends what it has accepted.
-    fn report(&mut self, problem: &Problem, present: Option<Present>, round: &mut Round) -> Result<(), Stop> {
+    fn report(
+        &mut self,
+        problem: &Problem,
+        present: Option<Present>,
+        round: &mut Round,
+    ) -> Result<(), Stop> {
         let (smt, terms, proofs) = (round.smt, round.smt.terms(), &mut self.proofs);
         let context = (problem, &self.inputs);
-        let mut outcomes = vec![proofs.never_fails.update(smt, context, problem.program.goal, &mut self.failing.evidence)];
+        let mut outcomes = vec![proofs.never_fails.update(
+            smt,
+            context,
+            problem.program.goal,
+            &mut self.failing.evidence,
+        )];
         if let Some((side, exit)) = self.exiting.as_mut().zip(problem.exit) {
             outcomes.push(proofs.never_exits.update(smt, context, exit, &mut side.evidence));
         }
@@ -263,14 +327,20 @@ impl<'a> State<'a> {
         let rejections = proofs.add_arguments(smt, problem, evidence)?;
         for rejection in outcomes.into_iter().filter_map(Result::err).chain(rejections) {
             round.link.send(match rejection {
-                Rejection::Undecided(stop) => Message::Progress(format!("a check did not end: {stop}")),
+                Rejection::Undecided(stop) => {
+                    Message::Progress(format!("a check did not end: {stop}"))
+                }
                 rejection => Message::Rejected(format!("{rejection:?}")),
             });
         }
         let known = Known {
             initial: self.inputs.initial,
             never_fails: proofs.never_fails.region,
-            never_exits: if problem.exit.is_some() { proofs.never_exits.region } else { Term::TRUE },
+            never_exits: if problem.exit.is_some() {
+                proofs.never_exits.region
+            } else {
+                Term::TRUE
+            },
             can_fail: proofs.can_fail,
         };
         round.link.send(known.message(terms, self.rounds, present.map(|present| present(proofs))));

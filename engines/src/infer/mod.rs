@@ -44,10 +44,19 @@ impl Problem {
     /// The clauses, under their own ids, with `target` as the goal and with `init` true of just the
     /// inputs in `region`.
     pub fn restricted(&self, terms: &Terms, target: PredicateId, region: Term) -> Program {
-        let args: Vec<Term> = self.program.predicates[self.init].sorts.iter().map(|&sort| terms.fresh(sort)).collect();
+        let args: Vec<Term> = self.program.predicates[self.init]
+            .sorts
+            .iter()
+            .map(|&sort| terms.fresh(sort))
+            .collect();
         let constraint = terms.instantiate(region, &args);
-        let inputs = Clause { head: Atom { predicate: self.init, args }, constraint, body: Vec::new() };
-        let clauses = self.program.clauses.iter().map(|clause| if clause.head.predicate == self.init { &inputs } else { clause });
+        let inputs =
+            Clause { head: Atom { predicate: self.init, args }, constraint, body: Vec::new() };
+        let clauses = self
+            .program
+            .clauses
+            .iter()
+            .map(|clause| if clause.head.predicate == self.init { &inputs } else { clause });
         Program { goal: target, ..self.program.with_clauses(clauses.cloned()) }
     }
 }
@@ -108,10 +117,16 @@ pub enum Message {
 pub type Present<'p> = &'p dyn Fn(&Proofs) -> String;
 
 /// The engines for `problem`.
-pub fn entrants<'p>(problem: &'p Problem, options: &'p Options, present: Option<Present<'p>>) -> Vec<Entrant<'p, Message>> {
+pub fn entrants<'p>(
+    problem: &'p Problem,
+    options: &'p Options,
+    present: Option<Present<'p>>,
+) -> Vec<Entrant<'p, Message>> {
     vec![Entrant {
         name: "inference",
         share: 1,
-        start: Box::new(move |smt| Box::new(iteration::Iteration::new(smt, problem, options, present))),
+        start: Box::new(move |smt| {
+            Box::new(iteration::Iteration::new(smt, problem, options, present))
+        }),
     }]
 }

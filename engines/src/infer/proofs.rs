@@ -32,13 +32,24 @@ pub struct Proofs {
 impl Default for Proofs {
     fn default() -> Proofs {
         let nothing = Never { region: Term::FALSE, model: None };
-        Proofs { never_fails: nothing.clone(), never_exits: nothing, can_fail: Term::FALSE, arguments: Vec::new() }
+        Proofs {
+            never_fails: nothing.clone(),
+            never_exits: nothing,
+            can_fail: Term::FALSE,
+            arguments: Vec::new(),
+        }
     }
 }
 
 impl Never {
     /// Replaces this by what `evidence` says of `target`, if the checker accepts that.
-    pub(super) fn update(&mut self, smt: &Smt, (problem, inputs): (&Problem, &Inputs), target: PredicateId, evidence: &mut Evidence) -> Result<(), Rejection> {
+    pub(super) fn update(
+        &mut self,
+        smt: &Smt,
+        (problem, inputs): (&Problem, &Inputs),
+        target: PredicateId,
+        evidence: &mut Evidence,
+    ) -> Result<(), Rejection> {
         let region = smt.terms().and([inputs.initial, evidence.never(smt)]);
         if region != self.region {
             let mut model = inputs.forwards(evidence.given_model(smt)?);
@@ -54,7 +65,12 @@ impl Never {
 impl Proofs {
     /// Adds those of the new arguments in `evidence` that prove something new. Returns the
     /// rejections. If time runs out, the arguments that were not yet looked at stay there.
-    pub(super) fn add_arguments(&mut self, smt: &Smt, problem: &Problem, evidence: &mut Evidence) -> Result<Vec<Rejection>, Stop> {
+    pub(super) fn add_arguments(
+        &mut self,
+        smt: &Smt,
+        problem: &Problem,
+        evidence: &mut Evidence,
+    ) -> Result<Vec<Rejection>, Stop> {
         let (terms, mut rejections) = (smt.terms(), Vec::new());
         while let Some((region, argument)) = evidence.arguments.last() {
             if smt.may_be_sat(terms.and([*region, terms.not(self.can_fail)]))? {

@@ -6,7 +6,10 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use pihorn_clauses::{Clause, Id, IdVec, Leg, PredicateId, Program, Rule, RuleId, Sort, Stop, Term, TermSet, Valuation};
+use pihorn_clauses::{
+    Clause, Id, IdVec, Leg, PredicateId, Program, Rule, RuleId, Sort, Stop, Term, TermSet,
+    Valuation,
+};
 use pihorn_smt::{Smt, Solver, project};
 
 use super::derivable::{CubeId, Derivable, rule_of, to_parameters};
@@ -55,15 +58,23 @@ pub struct Saturation<'s> {
 impl<'s> Saturation<'s> {
     pub fn new(smt: &'s Smt<'s>, program: &'s Program) -> Saturation<'s> {
         let (order, producers, links, examined) = Default::default();
-        let mut saturation = Saturation { smt, known: Derivable::new(program), order, producers, links, examined };
+        let mut saturation =
+            Saturation { smt, known: Derivable::new(program), order, producers, links, examined };
         let definitions = program.definitions();
         for component in program.components() {
             for &id in component.predicates.iter().flat_map(|&predicate| &definitions[predicate]) {
                 let clause = &program.clauses[id];
-                let inner = clause.body.iter().positions(|atom| component.predicates.contains(&atom.predicate));
+                let inner = clause
+                    .body
+                    .iter()
+                    .positions(|atom| component.predicates.contains(&atom.predicate));
                 let (is_in_loop, recursive) = (inner.clone().count() > 0, inner.exactly_one().ok());
                 saturation.order.push(saturation.producers.len());
-                saturation.producers.push(Producer { recursive, is_in_loop, ..saturation.producer(clause, rule_of(id)) });
+                saturation.producers.push(Producer {
+                    recursive,
+                    is_in_loop,
+                    ..saturation.producer(clause, rule_of(id))
+                });
             }
         }
         saturation
@@ -71,9 +82,21 @@ impl<'s> Saturation<'s> {
 
     fn producer(&self, clause: &Clause, rule: RuleId) -> Producer<'s> {
         let terms = self.smt.terms();
-        let clause = clause.with_head(terms, &terms.parameters(&self.known.program.predicates[clause.head.predicate].sorts));
+        let clause = clause.with_head(
+            terms,
+            &terms.parameters(&self.known.program.predicates[clause.head.predicate].sorts),
+        );
         let solver = self.smt.solver_with(clause.constraint);
-        Producer { clause, rule, solver, excluded: 0, exhausted_at: None, recursive: None, is_in_loop: false, leap: None }
+        Producer {
+            clause,
+            rule,
+            solver,
+            excluded: 0,
+            exhausted_at: None,
+            recursive: None,
+            is_in_loop: false,
+            leap: None,
+        }
     }
 
     /// Gives each clause a turn, and says whether any added a cube.
@@ -81,7 +104,9 @@ impl<'s> Saturation<'s> {
         let (before, mut position) = (self.links.len(), 0);
         while let Some(&at) = self.order.get(position) {
             let leaps = self.order.len();
-            for _ in 0..if self.producers[at].is_in_loop { CUBES_IN_A_LOOP } else { CUBES_ELSEWHERE } {
+            for _ in
+                0..if self.producers[at].is_in_loop { CUBES_IN_A_LOOP } else { CUBES_ELSEWHERE }
+            {
                 let Some(id) = self.produce(at)? else { break };
                 if let Some(leap) = self.learn(id)? {
                     self.order.insert(position, leap);
@@ -102,36 +127,54 @@ impl<'s> Saturation<'s> {
         if producer.exhausted_at == Some(available) {
             return Ok(None);
         }
-        for &id in &known.of[head][std::mem::replace(&mut producer.excluded, known.of[head].len())..] {
+        for &id in
+            &known.of[head][std::mem::replace(&mut producer.excluded, known.of[head].len())..]
+        {
             solver.assert(terms.not(known.cubes[id].formula));
         }
-        let body = clause.body.iter().map(|atom| terms.instantiate(known.formula(terms, atom.predicate), &atom.args));
+        let body = clause
+            .body
+            .iter()
+            .map(|atom| terms.instantiate(known.formula(terms, atom.predicate), &atom.args));
         // A leap's cubes are the largest, and the solver would as soon take a small one.
         let leapt = producer.recursive.map(|at| &clause.body[at]).map_or(Term::FALSE, |atom| {
-            let own = known.of[atom.predicate].iter().filter(|id| !known.argument.parts[id.index()].ranks.is_empty());
+            let own = known.of[atom.predicate]
+                .iter()
+                .filter(|id| !known.argument.parts[id.index()].ranks.is_empty());
             terms.instantiate(terms.or(own.map(|&id| known.cubes[id].formula)), &atom.args)
         });
         let body = body.collect_vec();
-        let is_preferred = leapt != Term::FALSE && solver.is_sat(&[&body[..], &[leapt]].concat())?;
+        let is_preferred =
+            leapt != Term::FALSE && solver.is_sat(&[&body[..], &[leapt]].concat())?;
         if !is_preferred && !solver.is_sat(&body)? {
             producer.exhausted_at = Some(available);
             return Ok(None);
         }
         let mut valuation = solver.valuation(&clause.variables(terms))?;
         let premise = |atom: &pihorn_clauses::Atom| {
-            let mut holds = |&id: &CubeId| valuation.holds(terms, terms.instantiate(known.cubes[id].formula, &atom.args));
+            let mut holds = |&id: &CubeId| {
+                valuation.holds(terms, terms.instantiate(known.cubes[id].formula, &atom.args))
+            };
             let own = known.of[atom.predicate].iter().copied();
             own.sorted_by_key(|id| known.argument.parts[id.index()].ranks.len()).rfind(&mut holds)
         };
         let premises: Option<Vec<CubeId>> = clause.body.iter().map(premise).collect();
         let premises = premises.ok_or(Stop::GaveUp("a division by zero"))?;
-        let id = known.add(self.smt, (head, producer.rule), known.step(terms, clause, &premises), &premises, &mut valuation)?;
+        let id = known.add(
+            self.smt,
+            (head, producer.rule),
+            known.step(terms, clause, &premises),
+            &premises,
+            &mut valuation,
+        )?;
         if let Some((shift, others)) = &producer.leap {
             // The lemma is about all the facts that are some turns away from the premise, and the
             // number of turns is its rank.
             let (turns, start) = (Leg::counter(terms), known.cubes[premises[0]].formula);
             let from = shift.moved(terms, &shift.parameters, terms.neg(turns));
-            let pre = shift.allows(terms, turns).map(|allowed| terms.instantiate(terms.and([start, allowed]), &from));
+            let pre = shift
+                .allows(terms, turns)
+                .map(|allowed| terms.instantiate(terms.and([start, allowed]), &from));
             let lemma = &mut known.argument.parts[id.index()];
             (lemma.pre, lemma.ranks) = (pre.unwrap_or(Term::FALSE), vec![Sort::Int]);
             lemma.uses.extend(others.iter().chain([&id]).map(|id| id.index()));
@@ -149,17 +192,32 @@ impl<'s> Saturation<'s> {
         }
         let sorts = &self.known.program.predicates[predicate].sorts;
         let end: Vec<Term> = sorts.iter().map(|&sort| terms.fresh(sort)).collect();
-        let (mut cube, mut args, mut parts, mut cycle) = (last, end.clone(), Vec::new(), Vec::new());
-        while let Some(Link { producer, premises }) = self.links[cube].as_ref().filter(|_| cycle.len() < LONGEST_CYCLE) {
-            let Producer { clause, recursive: Some(position), rule, .. } = &self.producers[*producer] else { break };
+        let (mut cube, mut args, mut parts, mut cycle) =
+            (last, end.clone(), Vec::new(), Vec::new());
+        while let Some(Link { producer, premises }) =
+            self.links[cube].as_ref().filter(|_| cycle.len() < LONGEST_CYCLE)
+        {
+            let Producer { clause, recursive: Some(position), rule, .. } =
+                &self.producers[*producer]
+            else {
+                break;
+            };
             let (mut clause, mut others) = (clause.with_head(terms, &args), premises.clone());
             let atom = clause.body.remove(*position);
             cube = others.remove(*position);
             args = atom.args.iter().map(|&arg| terms.fresh(terms.sort(arg))).collect();
-            parts.extend([self.known.step(terms, &clause, &others), terms.all_equal(&atom.args, &args)]);
+            parts.extend([
+                self.known.step(terms, &clause, &others),
+                terms.all_equal(&atom.args, &args),
+            ]);
             cycle.push((*rule, *position, others));
             if atom.predicate == predicate
-                && let Some(shift) = self.shift(predicate, terms.and(parts.iter().copied()), [&args, &end], [cube, last])?
+                && let Some(shift) = self.shift(
+                    predicate,
+                    terms.and(parts.iter().copied()),
+                    [&args, &end],
+                    [cube, last],
+                )?
                 && let Some(clause) = shift.clause(terms)
             {
                 return Ok(Some(self.add_leap(shift, &clause, cycle)));
@@ -169,36 +227,64 @@ impl<'s> Saturation<'s> {
     }
 
     /// A new shift along `formula`, from a fact in the first of `cubes` to a new one in the second.
-    fn shift(&mut self, predicate: PredicateId, formula: Term, ends: [&[Term]; 2], cubes: [CubeId; 2]) -> Result<Option<Shift>, Stop> {
+    fn shift(
+        &mut self,
+        predicate: PredicateId,
+        formula: Term,
+        ends: [&[Term]; 2],
+        cubes: [CubeId; 2],
+    ) -> Result<Option<Shift>, Stop> {
         let (smt, terms) = (self.smt, self.smt.terms());
-        let older = self.known.of[predicate].iter().filter(|&&id| id != cubes[1]).map(|&id| self.known.cubes[id].formula);
+        let older = self.known.of[predicate]
+            .iter()
+            .filter(|&&id| id != cubes[1])
+            .map(|&id| self.known.cubes[id].formula);
         let is_new = terms.and([self.known.cubes[cubes[1]].formula, terms.not(terms.or(older))]);
-        let anchor = terms.and([terms.instantiate(self.known.cubes[cubes[0]].formula, ends[0]), terms.instantiate(is_new, ends[1])]);
-        let Some(mut valuation): Option<Valuation> = smt.solve(terms.and([formula, anchor]))? else { return Ok(None) };
+        let anchor = terms.and([
+            terms.instantiate(self.known.cubes[cubes[0]].formula, ends[0]),
+            terms.instantiate(is_new, ends[1]),
+        ]);
+        let Some(mut valuation): Option<Valuation> = smt.solve(terms.and([formula, anchor]))?
+        else {
+            return Ok(None);
+        };
         let mut naming = to_parameters(terms, &ends.concat());
-        let relation = terms.and(project(terms, formula, &|v| naming.get(v).is_some(), &mut valuation)?);
+        let relation =
+            terms.and(project(terms, formula, &|v| naming.get(v).is_some(), &mut valuation)?);
         let relation = naming.apply(terms, relation);
         if self.examined.contains(&relation) {
             return Ok(None);
         }
-        let (sorts, anchor) = (&self.known.program.predicates[predicate].sorts, naming.apply(terms, anchor));
-        let shift = smt.attempt(STRIDE_EFFORT, || Shift::within(smt, predicate, sorts, relation, anchor))?.flatten();
-        let is_new = |new: &Shift| self.producers.iter().all(|old| old.leap.as_ref().is_none_or(|(old, _)| old != new));
-        if shift.is_none() && Shift::within(smt, predicate, sorts, relation, Term::TRUE)?.is_none() {
+        let (sorts, anchor) =
+            (&self.known.program.predicates[predicate].sorts, naming.apply(terms, anchor));
+        let shift = smt
+            .attempt(STRIDE_EFFORT, || Shift::within(smt, predicate, sorts, relation, anchor))?
+            .flatten();
+        let is_new = |new: &Shift| {
+            self.producers.iter().all(|old| old.leap.as_ref().is_none_or(|(old, _)| old != new))
+        };
+        if shift.is_none() && Shift::within(smt, predicate, sorts, relation, Term::TRUE)?.is_none()
+        {
             self.examined.insert(relation);
         }
         Ok(shift.filter(is_new))
     }
 
     /// `cycle` has each step's rule, recursive atom and other premises, from the last to the first.
-    fn add_leap(&mut self, shift: Shift, clause: &Clause, cycle: Vec<(RuleId, usize, Vec<CubeId>)>) -> usize {
+    fn add_leap(
+        &mut self,
+        shift: Shift,
+        clause: &Clause,
+        cycle: Vec<(RuleId, usize, Vec<CubeId>)>,
+    ) -> usize {
         let (mut rule, mut position) = (cycle[0].0, cycle[0].1);
         for &(inner, within, _) in &cycle[1..] {
             rule = self.known.argument.rules.push(Rule::Resolved { outer: rule, position, inner });
             position += within;
         }
         let others = cycle.into_iter().flat_map(|(.., others)| others).collect();
-        self.producers.push(Producer { leap: Some((shift, others)), ..self.producer(clause, rule) });
+        self.producers
+            .push(Producer { leap: Some((shift, others)), ..self.producer(clause, rule) });
         self.producers.len() - 1
     }
 }

@@ -11,7 +11,9 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use pihorn_clauses::{Argument, Clause, IdVec, Model, Rule, RuleId, StepId, Program, Stop, Term, prolog};
+use pihorn_clauses::{
+    Argument, Clause, IdVec, Model, Program, Rule, RuleId, StepId, Stop, Term, prolog,
+};
 use pihorn_domains::{DomainKind, project};
 use pihorn_smt::Smt;
 use pihorn_transforms::{
@@ -65,7 +67,8 @@ impl Side {
     pub fn new(name: &'static str, program: Rc<Program>, round: &mut Round) -> Result<Side, Stop> {
         let current = Stage::new(program);
         let evidence = Evidence::new(current.clone());
-        let mut side = Side { name, evidence, current, scope: Term::TRUE, spent: None, unsure: Term::FALSE };
+        let mut side =
+            Side { name, evidence, current, scope: Term::TRUE, spent: None, unsure: Term::FALSE };
         let growth = if round.options.unfold_goal { UNFOLDING_GROWTH } else { GROWTH };
         side.apply(round, "simplify", &Simplify { growth, disjunctive: false, for_routes: false })?;
         if side
@@ -105,8 +108,8 @@ impl Side {
     fn restrict(&mut self, cases: &[Term], round: &mut Round) -> Result<(), Stop> {
         let (smt, terms) = (round.smt, round.smt.terms());
         let open = terms.or(cases.iter().copied());
-        let too_large =
-            self.current.program().clauses.len() > MAX_CLAUSES + self.evidence.program().clauses.len();
+        let too_large = self.current.program().clauses.len()
+            > MAX_CLAUSES + self.evidence.program().clauses.len();
         if too_large || smt.may_be_sat(terms.and([open, terms.not(self.scope)]))? {
             (self.current, self.spent) = (self.evidence.start(), None);
         }
@@ -177,7 +180,11 @@ impl Side {
                     sample(smt, formula, &parameters)?
                 }
             };
-            self.evidence.reach(smt, &self.current, (inputs, argument(&trace, parameters.len(), inputs)))?;
+            self.evidence.reach(
+                smt,
+                &self.current,
+                (inputs, argument(&trace, parameters.len(), inputs)),
+            )?;
             if self.spent.is_none() && trace.steps.len() > 1 {
                 self.spent = Some(trace);
             }
@@ -223,21 +230,20 @@ impl Side {
     }
 }
 
-    /// A formula that holds of every goal fact, if `invariants` hold of the other predicates.
-    pub fn necessary_condition(smt: &Smt, program: &Program, invariants: &Model) -> Result<Term, Stop> {
-        let terms = smt.terms();
-        let parameters = terms.parameters(&program.predicates[program.goal].sorts);
-        let mut cases = Vec::new();
-        for clause in program.clauses.iter().filter(|clause| clause.head.predicate == program.goal)
-        {
-            let premise = invariants.premise(terms, &clause.with_head(terms, &parameters));
-            cases.push(
-                exactly(smt, premise, &parameters)?
-                    .unwrap_or_else(|| project(terms, premise, &parameters)),
-            );
-        }
-        Ok(terms.or(cases))
+/// A formula that holds of every goal fact, if `invariants` hold of the other predicates.
+pub fn necessary_condition(smt: &Smt, program: &Program, invariants: &Model) -> Result<Term, Stop> {
+    let terms = smt.terms();
+    let parameters = terms.parameters(&program.predicates[program.goal].sorts);
+    let mut cases = Vec::new();
+    for clause in program.clauses.iter().filter(|clause| clause.head.predicate == program.goal) {
+        let premise = invariants.premise(terms, &clause.with_head(terms, &parameters));
+        cases.push(
+            exactly(smt, premise, &parameters)?
+                .unwrap_or_else(|| project(terms, premise, &parameters)),
+        );
     }
+    Ok(terms.or(cases))
+}
 
 /// The argument that `trace` derives the goal facts in `region`.
 fn argument(trace: &Trace, arity: usize, region: Term) -> Argument {
@@ -245,11 +251,15 @@ fn argument(trace: &Trace, arity: usize, region: Term) -> Argument {
     let mut placed: IdVec<StepId, RuleId> = IdVec::default();
     for step in trace.steps.iter() {
         let own = argument.rules.push(Rule::Clause(step.clause));
-        let resolve = |outer, (position, &premise)| argument.rules.push(Rule::Resolved { outer, position, inner: placed[premise] });
+        let resolve = |outer, (position, &premise)| {
+            argument.rules.push(Rule::Resolved { outer, position, inner: placed[premise] })
+        };
         let whole = step.premises.iter().enumerate().rfold(own, resolve);
         placed.push(whole);
     }
-    argument.parts.extend(placed.last().map(|&root| plain_lemma(root, arity, region, Vec::new(), 0)));
+    argument
+        .parts
+        .extend(placed.last().map(|&root| plain_lemma(root, arity, region, Vec::new(), 0)));
     argument
 }
 

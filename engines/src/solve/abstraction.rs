@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::Duration;
 
-use pihorn_clauses::{Witness, Model, Program, Stop, Term};
+use pihorn_clauses::{Model, Program, Stop, Term, Witness};
 use pihorn_domains::{DomainKind, Options};
 use pihorn_smt::Smt;
 use pihorn_transforms::{
@@ -58,7 +58,15 @@ const PLANS: &[&[Move]] = &[
     &[Phases(2), Forward(Product), Directed],
     &[Phases(0), Forward(Product), Cases, ByClause, Forward(Product), Directed],
     &[Phases(3), Forward(Product), Directed],
-    &[Cases, Move::EliminateTrace, Directed, Move::EliminateTrace, Directed, Move::EliminateTrace, Directed],
+    &[
+        Cases,
+        Move::EliminateTrace,
+        Directed,
+        Move::EliminateTrace,
+        Directed,
+        Move::EliminateTrace,
+        Directed,
+    ],
 ];
 
 fn all_plans() -> VecDeque<(&'static [Move], Duration)> {
@@ -75,7 +83,12 @@ pub struct Abstraction<'s> {
 
 impl<'s> Abstraction<'s> {
     pub fn new(smt: &'s Smt<'s>, program: Rc<Program>) -> Abstraction<'s> {
-        Abstraction { smt, known: Model::uniform(&program, Term::TRUE), program, plans: all_plans() }
+        Abstraction {
+            smt,
+            known: Model::uniform(&program, Term::TRUE),
+            program,
+            plans: all_plans(),
+        }
     }
 
     /// The same search, starting from the model `invariants`.
@@ -84,18 +97,25 @@ impl<'s> Abstraction<'s> {
     }
 
     /// Follows `plan` until the question is settled, and returns the clauses and their witness.
-    fn follow(&mut self, plan: &[Move], exchange: &mut Exchange) -> Result<Option<(Stage, Witness)>, Stop> {
+    fn follow(
+        &mut self,
+        plan: &[Move],
+        exchange: &mut Exchange,
+    ) -> Result<Option<(Stage, Witness)>, Stop> {
         let (smt, terms) = (self.smt, self.smt.terms());
         let mut stage = Stage::new(Rc::clone(&self.program));
         // Disjunctions would only multiply the cases. The caller puts them back into a model.
-        let literals = |&formula: &Term| terms.and(terms.conjuncts(formula).into_iter().filter(|&part| terms.is_convex(part)));
+        let literals = |&formula: &Term| {
+            terms.and(terms.conjuncts(formula).into_iter().filter(|&part| terms.is_convex(part)))
+        };
         let known = Model { formulas: self.known.formulas.map(literals) };
         stage.apply(smt, &Assume { invariants: &known })?;
         for step in plan {
             let program = Rc::clone(stage.program());
             match *step {
                 Forward(domain) => {
-                    let invariants = analyse(smt, &program, &Options { domain, ..Options::default() })?;
+                    let invariants =
+                        analyse(smt, &program, &Options { domain, ..Options::default() })?;
                     stage.apply(smt, &Assume { invariants: &invariants })?;
                 }
                 Directed => {
@@ -103,10 +123,14 @@ impl<'s> Abstraction<'s> {
                     stage.apply(smt, &Specialise { analysis })?;
                 }
                 Publish => {
-                    self.known = self.known.meet(terms, &stage.model(smt, Model::uniform(&program, Term::TRUE))?);
+                    self.known = self
+                        .known
+                        .meet(terms, &stage.model(smt, Model::uniform(&program, Term::TRUE))?);
                     exchange.publish(&self.known);
                 }
-                Phases(reach) => stage.apply(smt, &SplitPhases { reach, max_clauses: MAX_CLAUSES })?,
+                Phases(reach) => {
+                    stage.apply(smt, &SplitPhases { reach, max_clauses: MAX_CLAUSES })?
+                }
                 Wraps => {
                     stage.apply(smt, &UnfoldWraps)?;
                     if *stage.program() == program {
@@ -117,14 +141,20 @@ impl<'s> Abstraction<'s> {
                 ByClause => stage.apply(smt, &SplitByClause { max_clauses: MAX_CLAUSES })?,
                 PartiallyEvaluate => stage.apply(smt, &PartialEvaluation::default())?,
                 Move::EliminateTrace => {
-                    let Some(trace) = Trace::smallest(&program, MAX_TRACE_STEPS).into_iter().next() else { break };
+                    let Some(trace) = Trace::smallest(&program, MAX_TRACE_STEPS).into_iter().next()
+                    else {
+                        break;
+                    };
                     let formula = trace.formula(terms, &program);
                     if let Some(mut values) = smt.solve(formula.whole(terms))? {
                         let derivation = trace.derivation(terms, &formula, &mut values);
                         return Ok(derivation.map(|found| (stage, Witness::Derivation(found))));
                     }
                     let (within, max_clauses) = (Term::TRUE, MAX_CLAUSES);
-                    stage.apply(smt, &EliminateTrace { trace: &trace, within, generalise: true, max_clauses })?;
+                    stage.apply(
+                        smt,
+                        &EliminateTrace { trace: &trace, within, generalise: true, max_clauses },
+                    )?;
                 }
             }
             stage.apply(smt, &Prune)?;
@@ -148,7 +178,9 @@ impl Search for Abstraction<'_> {
             match outcome {
                 Some(Some((stage, witness))) => {
                     return Ok(match stage.witness(smt, witness)? {
-                        Witness::Model(model) => Witness::Model(model.meet(smt.terms(), &self.known)),
+                        Witness::Model(model) => {
+                            Witness::Model(model.meet(smt.terms(), &self.known))
+                        }
                         derivation => derivation,
                     });
                 }

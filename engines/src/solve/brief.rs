@@ -6,10 +6,10 @@ use std::time::Duration;
 use pihorn_clauses::{Atom, Clause, Model, Portable, Program, Stop, Term, Witness};
 use pihorn_smt::Smt;
 
+use super::Search;
 use super::abstraction::Abstraction;
 use super::exchange::{Exchange, Known, Post};
 use super::pdr::{Pdr, Style};
-use super::Search;
 
 struct Nobody;
 
@@ -23,21 +23,31 @@ impl Post for Nobody {
 
 /// A model in which the goal has no fact, or a derivation of one, if `effort` is enough to find it.
 /// The goal may have arguments. `invariants` is a model to start from.
-pub fn briefly(smt: &Smt, source: &Program, invariants: &Model, effort: Duration) -> Result<Option<Witness>, Stop> {
+pub fn briefly(
+    smt: &Smt,
+    source: &Program,
+    invariants: &Model,
+    effort: Duration,
+) -> Result<Option<Witness>, Stop> {
     let terms = smt.terms();
     let (mut program, mut invariants) = (source.clone(), invariants.clone());
     program.goal = program.declare("query", Vec::new());
     invariants.formulas.push(Term::TRUE);
     let args = source.predicates[source.goal].sorts.iter().map(|&sort| terms.fresh(sort)).collect();
-    let (head, body) = (Atom { predicate: program.goal, args: Vec::new() }, vec![Atom { predicate: source.goal, args }]);
+    let (head, body) = (
+        Atom { predicate: program.goal, args: Vec::new() },
+        vec![Atom { predicate: source.goal, args }],
+    );
     program.clauses.push(Clause { head, constraint: Term::TRUE, body });
 
     let program = Rc::new(program);
     let (mut known, mut post) = (Known::new(Rc::clone(&program)), Nobody);
     let mut exchange = Exchange::new(smt, &mut known, &mut post);
     exchange.publish(&invariants);
-    let searches: [&mut dyn Search; 2] =
-        [&mut Pdr::new(smt, Rc::clone(&program), Style::USUAL), &mut Abstraction::new(smt, program).knowing(invariants)];
+    let searches: [&mut dyn Search; 2] = [
+        &mut Pdr::new(smt, Rc::clone(&program), Style::USUAL),
+        &mut Abstraction::new(smt, program).knowing(invariants),
+    ];
     for search in searches {
         match smt.attempt(effort / 2, || search.run(&mut exchange))? {
             Some(Witness::Model(mut model)) => {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use pihorn_clauses::{Witness, BitOp, Bits, Model, Op, Program, Relation, Sort, Stop, Term, Terms};
+use pihorn_clauses::{BitOp, Bits, Model, Op, Program, Relation, Sort, Stop, Term, Terms, Witness};
 use pihorn_smt::Smt;
 use pihorn_transforms::conditions_on;
 
@@ -46,7 +46,9 @@ impl<'s> Guessing<'s> {
         let (terms, program) = (self.smt.terms(), &self.program);
         let mut tests: Candidates = program.predicates.map(|_| Vec::new());
         for clause in program.clauses.iter() {
-            clause.atoms().for_each(|atom| tests[atom.predicate].extend(conditions_on(terms, clause, atom)));
+            clause
+                .atoms()
+                .for_each(|atom| tests[atom.predicate].extend(conditions_on(terms, clause, atom)));
         }
         let vocabulary = |(predicate, tests): (&pihorn_clauses::Predicate, Vec<Term>)| {
             let parameters = terms.parameters(&predicate.sorts);
@@ -61,7 +63,9 @@ impl<'s> Guessing<'s> {
     fn irredundant(&self, known: Term, invariants: &[Term]) -> Result<Vec<Term>, Stop> {
         let terms = self.smt.terms();
         let (mut solver, mut kept) = (self.smt.solver_with(known), Vec::new());
-        for &invariant in invariants.iter().sorted_by_cached_key(|&&invariant| terms.size(invariant)) {
+        for &invariant in
+            invariants.iter().sorted_by_cached_key(|&&invariant| terms.size(invariant))
+        {
             if solver.is_sat(&[terms.not(invariant)])? {
                 solver.assert(invariant);
                 kept.push(invariant);
@@ -78,14 +82,17 @@ impl Search for Guessing<'_> {
         while let Some((kind, later)) = self.kinds.split_first() {
             exchange.poll()?;
             let known = exchange.invariants().clone();
-            let guesses = |words| kind(terms, words).into_iter().unique().chain([Term::FALSE]).collect();
-            let found = inductive_subset(smt, program, &known, vocabularies.iter().map(guesses).collect())?;
+            let guesses =
+                |words| kind(terms, words).into_iter().unique().chain([Term::FALSE]).collect();
+            let found =
+                inductive_subset(smt, program, &known, vocabularies.iter().map(guesses).collect())?;
             let mut all = known.clone();
             let mut is_small = true;
             for (predicate, invariants) in found.entries() {
                 let kept = self.irredundant(known.formulas[predicate], invariants)?;
                 is_small &= kept.len() <= MAX_PUBLISHED;
-                all.formulas[predicate] = terms.and(kept.into_iter().chain([known.formulas[predicate]]));
+                all.formulas[predicate] =
+                    terms.and(kept.into_iter().chain([known.formulas[predicate]]));
             }
             if all.formulas[program.goal] == Term::FALSE {
                 return Ok(Witness::Model(all));
@@ -109,8 +116,10 @@ fn implications(terms: &Terms, words: &Vocabulary) -> Vec<Term> {
     let both_ways = |&atom: &Term| [atom, terms.not(atom)];
     let outcomes: Vec<Term> = words.tests.iter().flat_map(both_ways).collect();
     let among = outcomes.iter().copied().tuple_combinations();
-    let beyond = words.relations.iter().flat_map(both_ways).cartesian_product(outcomes.iter().copied());
-    let pairs = among.chain(beyond).map(|(a, b)| terms.or([a, b])).filter(|&either| either != Term::TRUE);
+    let beyond =
+        words.relations.iter().flat_map(both_ways).cartesian_product(outcomes.iter().copied());
+    let pairs =
+        among.chain(beyond).map(|(a, b)| terms.or([a, b])).filter(|&either| either != Term::TRUE);
     pairs.take(MAX_GUESSES).chain(plain(terms, words)).collect()
 }
 
@@ -124,7 +133,9 @@ fn prefixes(terms: &Terms, words: &Vocabulary) -> Vec<Term> {
 /// The same, for the cells between any two arguments, and with all orders between values.
 fn ranges(terms: &Terms, words: &Vocabulary) -> Vec<Term> {
     let starts = [terms.int(0)].into_iter().chain(integers(terms, words));
-    let bounds = starts.cartesian_product(integers(terms, words).collect_vec()).filter(|(start, end)| start != end);
+    let bounds = starts
+        .cartesian_product(integers(terms, words).collect_vec())
+        .filter(|(start, end)| start != end);
     within(terms, words, &bounds.collect_vec())
 }
 
@@ -135,12 +146,22 @@ fn integers(terms: &Terms, words: &Vocabulary) -> impl Iterator<Item = Term> {
 
 /// That an atom holds of the cell wherever its index is within one of `bounds`.
 fn within(terms: &Terms, words: &Vocabulary, bounds: &[(Term, Term)]) -> Vec<Term> {
-    let Some(&index) = words.parameters.last().filter(|&&p| terms.sort(p) == Sort::Int) else { return Vec::new() };
-    let (equations, orders): (Vec<Term>, Vec<Term>) = words.relations.iter().partition(|&&r| *terms.op(r) == Op::Eq);
+    let Some(&index) = words.parameters.last().filter(|&&p| terms.sort(p) == Sort::Int) else {
+        return Vec::new();
+    };
+    let (equations, orders): (Vec<Term>, Vec<Term>) =
+        words.relations.iter().partition(|&&r| *terms.op(r) == Op::Eq);
     let tests = words.tests.iter().flat_map(|&test| [test, terms.not(test)]);
     let atoms = equations.into_iter().chain(tests).chain(orders);
-    let guess = |(atom, &(start, end)): (Term, &(Term, Term))| terms.or([terms.lt(index, start), terms.ge(index, end), atom]);
-    atoms.cartesian_product(bounds).map(guess).filter(|&guess| guess != Term::TRUE).take(MAX_GUESSES).collect()
+    let guess = |(atom, &(start, end)): (Term, &(Term, Term))| {
+        terms.or([terms.lt(index, start), terms.ge(index, end), atom])
+    };
+    atoms
+        .cartesian_product(bounds)
+        .map(guess)
+        .filter(|&guess| guess != Term::TRUE)
+        .take(MAX_GUESSES)
+        .collect()
 }
 
 /// `atom`, its negation, and the same with the boundary on the other side.
@@ -149,12 +170,16 @@ fn variants(terms: &Terms, atom: Term) -> Vec<Term> {
     for literal in all.clone() {
         match (terms.comparison(literal), terms.op(atom), terms.args(atom)) {
             (Some(bound), Op::Le, &[sum, _]) if terms.sort(sum) == Sort::Int => {
-                all.push(terms.compare(&bound.linear.offset(-pihorn_clauses::Int::ONE), Relation::Le));
+                all.push(
+                    terms.compare(&bound.linear.offset(-pihorn_clauses::Int::ONE), Relation::Le),
+                );
             }
             (_, Op::Bits(order @ (BitOp::UnsignedLe | BitOp::SignedLe)), &[a, b]) => {
                 all.push(terms.bits(order.clone(), &[b, a]));
             }
-            (None, Op::Eq, &[a, b]) if terms.sort(a).width().is_some() => all.extend(orders(terms, a, b)),
+            (None, Op::Eq, &[a, b]) if terms.sort(a).width().is_some() => {
+                all.extend(orders(terms, a, b))
+            }
             _ => {}
         }
     }
@@ -183,13 +208,23 @@ fn relations(terms: &Terms, parameters: &[Term]) -> Vec<Term> {
     let with_zero = parameters.iter().filter_map(|&p| Some((p, constant(terms.sort(p), 0)?)));
     let pairs = with_zero.chain(parameters.iter().copied().tuple_combinations());
     let pairs = pairs.filter(|&(a, b)| terms.sort(a) == terms.sort(b));
-    let mut relations: Vec<Term> = pairs.flat_map(|(a, b)| orders(terms, a, b).into_iter().chain([terms.eq(a, b)])).collect();
-    let words: Vec<Term> = parameters.iter().copied().filter(|&p| terms.sort(p).width().is_some()).collect();
+    let mut relations: Vec<Term> =
+        pairs.flat_map(|(a, b)| orders(terms, a, b).into_iter().chain([terms.eq(a, b)])).collect();
+    let words: Vec<Term> =
+        parameters.iter().copied().filter(|&p| terms.sort(p).width().is_some()).collect();
     for &word in &words {
-        let alike = || words.iter().copied().filter(|&other| other != word && terms.sort(other) == terms.sort(word));
+        let alike = || {
+            words
+                .iter()
+                .copied()
+                .filter(|&other| other != word && terms.sort(other) == terms.sort(word))
+        };
         let summands: Vec<Term> = alike().chain(constant(terms.sort(word), 1)).collect();
         let sums = summands.into_iter().combinations_with_replacement(2);
-        relations.extend(sums.map(|pair| terms.eq(word, terms.bits(BitOp::Add, &pair))).take(MAX_GUESSES / words.len()));
+        relations.extend(
+            sums.map(|pair| terms.eq(word, terms.bits(BitOp::Add, &pair)))
+                .take(MAX_GUESSES / words.len()),
+        );
     }
     relations
 }

@@ -41,7 +41,8 @@ pub struct Profile {
 
 impl Profile {
     pub fn of(terms: &Terms, program: &Program) -> Profile {
-        let sorts = || program.predicates.iter().flat_map(|predicate| predicate.sorts.iter().copied());
+        let sorts =
+            || program.predicates.iter().flat_map(|predicate| predicate.sorts.iter().copied());
         Profile {
             is_linear: program.is_linear(),
             has_numbers: sorts().any(Sort::is_number),

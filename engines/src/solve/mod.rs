@@ -18,7 +18,9 @@ use std::rc::Rc;
 
 use pihorn_clauses::{Portable, Program, Stop, Terms, Witness};
 use pihorn_smt::Smt;
-use pihorn_transforms::{Cells, Normalise, Pass, Prune, RemoveCopies, RemoveUnused, Simplify, Stage};
+use pihorn_transforms::{
+    Cells, Normalise, Pass, Prune, RemoveCopies, RemoveUnused, Simplify, Stage,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::check::Checked;
@@ -64,11 +66,20 @@ impl Task {
         let mut stage = Stage::new(Rc::clone(&self.source));
         match view {
             View::Shared => return Ok(self.stage.clone()),
-            View::ForRoutes => Simplify { for_routes: true, ..SIMPLIFY }.advance(smt, &mut stage)?,
+            View::ForRoutes => {
+                Simplify { for_routes: true, ..SIMPLIFY }.advance(smt, &mut stage)?
+            }
             View::Cells { shared_index } => {
                 // Inlining comes last, since it cannot carry a quantified model back.
                 let cells = Cells { shared_index };
-                for pass in [&Prune as &dyn Pass, &Normalise, &RemoveCopies, &RemoveUnused, &cells, &SIMPLIFY] {
+                for pass in [
+                    &Prune as &dyn Pass,
+                    &Normalise,
+                    &RemoveCopies,
+                    &RemoveUnused,
+                    &cells,
+                    &SIMPLIFY,
+                ] {
                     stage.apply(smt, pass)?;
                 }
             }

@@ -73,7 +73,8 @@ impl Rewriting<'_> {
         terms.fold(formula, &mut done, |term, done| {
             let mut term = terms.map_args(term, |arg| done[&arg]);
             while let (Op::Select, &[array, index]) = (terms.op(term), terms.args(term))
-                && let (Op::Store, &[older, written, element]) = (terms.op(array), terms.args(array))
+                && let (Op::Store, &[older, written, element]) =
+                    (terms.op(array), terms.args(array))
             {
                 let same = terms.eq(index, written);
                 let meets = self.valuation.holds(terms, same);
@@ -98,7 +99,9 @@ impl Rewriting<'_> {
             let at = |index: Term| terms.eq(terms.select(left, index), terms.select(right, index));
             let replace = |by: Term| Substitution::pairing(&[atom], &[by]).apply(terms, formula);
             if left_base == right_base {
-                return Ok(replace(terms.and(left_indices.into_iter().chain(right_indices).map(at))));
+                return Ok(replace(
+                    terms.and(left_indices.into_iter().chain(right_indices).map(at)),
+                ));
             } else if !positive {
                 if (self.is_unwanted(left_base) || self.is_unwanted(right_base))
                     && let Some(index) = self.difference(left, right)?
@@ -149,7 +152,8 @@ impl Rewriting<'_> {
         // The definition may read the array. Such reads are named, so that it does not mention it.
         let is_read = |term: &Term| *terms.op(*term) == Op::Select && terms.args(*term)[0] == array;
         let reads: Vec<Term> = terms.subterms([definition]).filter(is_read).collect();
-        let names = reads.iter().map(|&read| self.variable_for(read)).collect::<Result<Vec<_>, _>>()?;
+        let names =
+            reads.iter().map(|&read| self.variable_for(read)).collect::<Result<Vec<_>, _>>()?;
         let definition = Substitution::pairing(&reads, &names).apply(terms, definition);
         let named = terms.and([formula, terms.all_equal(&reads, &names)]);
         Ok((!terms.contains(definition, array))
@@ -184,8 +188,12 @@ impl Rewriting<'_> {
             parts.extend(group.iter().map(|&read| terms.eq(index(read), own)));
             earlier.retain(|(other, _)| *other == array);
             match earlier.last() {
-                Some(&(_, lower)) if terms.sort(own).is_number() => parts.push(terms.lt(lower, own)),
-                _ => parts.extend(earlier.iter().map(|&(_, other)| terms.not(terms.eq(other, own)))),
+                Some(&(_, lower)) if terms.sort(own).is_number() => {
+                    parts.push(terms.lt(lower, own))
+                }
+                _ => {
+                    parts.extend(earlier.iter().map(|&(_, other)| terms.not(terms.eq(other, own))))
+                }
             }
             earlier.push((array, own));
         }

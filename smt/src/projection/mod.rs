@@ -105,16 +105,23 @@ impl Smt<'_> {
         let keep = |variable: Term| kept.contains(&variable);
         let conclusion = reduce(terms, conclusion, &keep, &[]).formula;
         let variables = terms.variables([premise, conclusion]);
-        let (mut uncovered, mut extension) = (self.solver_with(premise), self.solver_with(conclusion));
+        let (mut uncovered, mut extension) =
+            (self.solver_with(premise), self.solver_with(conclusion));
         while uncovered.is_sat(&[])? {
             let mut point = uncovered.valuation(&given)?;
             let at_point = |&v: &Term| Some(terms.eq(v, point.constant(terms, v)?));
-            let point: Vec<Term> = given.iter().map(at_point).collect::<Option<_>>().ok_or(UNDEFINED)?;
+            let point: Vec<Term> =
+                given.iter().map(at_point).collect::<Option<_>>().ok_or(UNDEFINED)?;
             if !extension.is_sat(&point)? {
                 return Ok(false);
             }
             let mut valuation = extension.valuation(&[&given[..], &variables].concat())?;
-            uncovered.assert(terms.not(terms.and(project(terms, conclusion, &keep, &mut valuation)?)));
+            uncovered.assert(terms.not(terms.and(project(
+                terms,
+                conclusion,
+                &keep,
+                &mut valuation,
+            )?)));
         }
         Ok(true)
     }

@@ -72,7 +72,8 @@ impl Yices {
         let mut translated = self.translated.borrow_mut();
         terms.fold(term, &mut translated, |term, done| {
             let sort = terms.sort(term);
-            let opaque = terms.is_nonlinear(term) || matches!(terms.op(term), Op::ConstArray | Op::Bound(_) | Op::Forall);
+            let opaque = terms.is_nonlinear(term)
+                || matches!(terms.op(term), Op::ConstArray | Op::Bound(_) | Op::Forall);
             let mut native = Native {
                 id: sys::NULL_TERM,
                 theories: Theories::of(terms, sort),
@@ -108,9 +109,12 @@ impl Yices {
         // SAFETY: the lock is held, Yices validates terms, and each array has the stated length.
         unsafe {
             match terms.op(term) {
-                Op::Variable(_) | Op::Mul | Op::RealDiv | Op::ConstArray | Op::Bound(_) | Op::Forall => {
-                    self.constant(terms, terms.sort(term))
-                }
+                Op::Variable(_)
+                | Op::Mul
+                | Op::RealDiv
+                | Op::ConstArray
+                | Op::Bound(_)
+                | Op::Forall => self.constant(terms, terms.sort(term)),
                 Op::Bool(true) => sys::yices_true(),
                 Op::Bool(false) => sys::yices_false(),
                 Op::Number(value) => self.number(value),

@@ -12,11 +12,23 @@ use crate::{Status, arguments, input, report};
 pub fn run(arguments: &arguments::Check, began: Instant) -> Result<Status, Failure> {
     let (_, clauses) = input::clauses(&arguments.source.file, arguments.source.reals)?;
     let certificate = input::read(&arguments.certificate)?;
-    let check = unstable::check(&clauses, &certificate.text, &mut Supervisor::within(&arguments.resources, began)?);
+    let check = unstable::check(
+        &clauses,
+        &certificate.text,
+        &mut Supervisor::within(&arguments.resources, began)?,
+    );
     let (status, text, object) = match check.map_err(|error| certificate.error(&error))? {
-        Check::Verdict(verdict) => (Status::Answered, format!("accepted: {verdict}\n"), json!({ "result": "accepted", "verdict": verdict })),
+        Check::Verdict(verdict) => (
+            Status::Answered,
+            format!("accepted: {verdict}\n"),
+            json!({ "result": "accepted", "verdict": verdict }),
+        ),
         Check::Preconditions { variables, never_fails, never_exits, can_fail, .. } => {
-            let rows = [("never fails when", &never_fails), ("never exits when", &never_exits), ("can fail when", &can_fail)];
+            let rows = [
+                ("never fails when", &never_fails),
+                ("never exits when", &never_exits),
+                ("can fail when", &can_fail),
+            ];
             let regions = json!({
                 "variables": variables,
                 "never_fails": never_fails.smtlib(),
@@ -26,8 +38,16 @@ pub fn run(arguments: &arguments::Check, began: Instant) -> Result<Status, Failu
             let text = format!("accepted: {}\n{}", report::head(&variables), report::table(&rows));
             (Status::Answered, text, json!({ "result": "accepted", "precondition": regions }))
         }
-        Check::Rejected(reason) => (Status::Rejected, format!("rejected: {reason}\n"), json!({ "result": "rejected", "reason": reason })),
-        Check::Undecided(reason) => (Status::Inconclusive, format!("undecided: {reason}\n"), json!({ "result": "undecided", "reason": reason })),
+        Check::Rejected(reason) => (
+            Status::Rejected,
+            format!("rejected: {reason}\n"),
+            json!({ "result": "rejected", "reason": reason }),
+        ),
+        Check::Undecided(reason) => (
+            Status::Inconclusive,
+            format!("undecided: {reason}\n"),
+            json!({ "result": "undecided", "reason": reason }),
+        ),
         other => unreachable!("the command knows every outcome, but not {other:?}"),
     };
     console::print(&if arguments.json { format!("{object:#}\n") } else { text })?;

@@ -10,15 +10,26 @@ use crate::console::{self, Failure, Input};
 use crate::supervisor::Supervisor;
 use crate::{Status, report};
 
-pub fn run(arguments: &Infer, clauses: &Clauses, text: &str, began: Instant) -> Result<Status, Failure> {
-    let explanation = unstable::explain(clauses, text, &mut Supervisor::within(&arguments.resources, began)?);
+pub fn run(
+    arguments: &Infer,
+    clauses: &Clauses,
+    text: &str,
+    began: Instant,
+) -> Result<Status, Failure> {
+    let explanation =
+        unstable::explain(clauses, text, &mut Supervisor::within(&arguments.resources, began)?);
     let found = explanation.map_err(|error| Input::of_flag("--explain", text).error(&error))?;
     let solutions = || std::iter::once(&found.failure).chain(&found.exit);
     solutions().flat_map(|solution| &solution.warnings).for_each(|warning| console::warn(warning));
     if found.is_initial == Some(false) {
-        console::warn(&format!("{} is not an initial state; this says what would happen if it were", found.input));
+        console::warn(&format!(
+            "{} is not an initial state; this says what would happen if it were",
+            found.input
+        ));
     }
-    let can = |solution: &Solution| (solution.verdict != Verdict::Unknown).then_some(solution.verdict == Verdict::Unsat);
+    let can = |solution: &Solution| {
+        (solution.verdict != Verdict::Unknown).then_some(solution.verdict == Verdict::Unsat)
+    };
     if arguments.json {
         let object = json!({
             "input": found.input,
@@ -30,12 +41,19 @@ pub fn run(arguments: &Infer, clauses: &Clauses, text: &str, began: Instant) -> 
         });
         console::print(&format!("{object:#}\n"))?;
     } else {
-        let line = |(solution, verb): (&Solution, &str)| match (can(solution), &solution.derivation) {
-            (_, Some(steps)) => format!("{} can {verb}:\n{}", found.input, report::steps(steps, arguments.cex)),
+        let line = |(solution, verb): (&Solution, &str)| match (can(solution), &solution.derivation)
+        {
+            (_, Some(steps)) => {
+                format!("{} can {verb}:\n{}", found.input, report::steps(steps, arguments.cex))
+            }
             (Some(_), _) => format!("{} cannot {verb}\n", found.input),
             (None, _) => format!("whether {} can {verb} is not known\n", found.input),
         };
         console::print(&solutions().zip(["fail", "exit normally"]).map(line).collect::<String>())?;
     }
-    Ok(if solutions().all(|solution| can(solution).is_some()) { Status::Answered } else { Status::Inconclusive })
+    Ok(if solutions().all(|solution| can(solution).is_some()) {
+        Status::Answered
+    } else {
+        Status::Inconclusive
+    })
 }

@@ -21,7 +21,12 @@ pub fn transform(arguments: &Transform, began: Instant) -> Result<Status, Failur
     let named = |name: &String| PASSES.iter().find(|pass| pass.name == name);
     let passes: Vec<_> = arguments.pass.iter().filter_map(named).collect();
     let format = arguments.to.map_or(clauses.format(), Into::into);
-    let text = unstable::transform(&clauses, &passes, format, &mut Supervisor::within(&arguments.resources, began)?);
+    let text = unstable::transform(
+        &clauses,
+        &passes,
+        format,
+        &mut Supervisor::within(&arguments.resources, began)?,
+    );
     match text.map_err(|error| input.error(&error))? {
         Ok(text) => console::print(&text).map(|()| Status::Answered),
         Err(cause) => {

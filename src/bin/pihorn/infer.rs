@@ -20,7 +20,9 @@ pub fn run(arguments: &Infer, began: Instant) -> Result<Status, Failure> {
     if let Some(solve) = arguments.otherwise.as_ref().filter(|_| !clauses.has_inputs()) {
         return solve::answer(solve, clauses, began);
     } else if let Some(text) = arguments.given.as_ref().filter(|_| clauses.has_inputs()) {
-        clauses.restrict_inputs(text).map_err(|error| Input::of_flag("--given", text).error(&error))?;
+        clauses
+            .restrict_inputs(text)
+            .map_err(|error| Input::of_flag("--given", text).error(&error))?;
     }
     match (&arguments.specialise, &arguments.explain) {
         (Some(output), _) => specialise(arguments, &input, &clauses, output, began),
@@ -64,9 +66,15 @@ fn infer(
     if arguments.json {
         console::print(&summary.json())?;
     } else {
-        console::print(&report::text(&inference, summary.invariants.as_deref(), arguments.cex, elapsed))?;
+        console::print(&report::text(
+            &inference,
+            summary.invariants.as_deref(),
+            arguments.cex,
+            elapsed,
+        ))?;
     }
-    if let (Some(path), Some(text)) = (&arguments.certificate, &inference.preconditions.certificate) {
+    if let (Some(path), Some(text)) = (&arguments.certificate, &inference.preconditions.certificate)
+    {
         fs::write(path, text).map_err(Failure::of("write", path))?;
     }
     if let (Some(mut log), Some(path)) = (log, &arguments.log) {

@@ -13,7 +13,12 @@ const WIDTH: usize = 100;
 /// The lines that are shown from each end of a long derivation.
 const STEPS_AT_AN_END: usize = 4;
 
-pub fn text(inference: &Inference, invariants: Option<&str>, is_whole: bool, elapsed: Duration) -> String {
+pub fn text(
+    inference: &Inference,
+    invariants: Option<&str>,
+    is_whole: bool,
+    elapsed: Duration,
+) -> String {
     let found = &inference.preconditions;
     let mut text = format!("{}\n", head(&found.variables));
     text += &table(&rows(inference));
@@ -21,7 +26,10 @@ pub fn text(inference: &Inference, invariants: Option<&str>, is_whole: bool, ela
     text += &format!("{} ({effort})\n", verdict(found));
     text.extend(legend(inference).into_iter().map(|line| format!("{line}\n")));
     if let Some(example) = &found.example {
-        let derivation = example.derivation.as_deref().map_or("\n".into(), |text| format!(":\n{}", steps(text, is_whole)));
+        let derivation = example
+            .derivation
+            .as_deref()
+            .map_or("\n".into(), |text| format!(":\n{}", steps(text, is_whole)));
         text += &format!("\nfor example, {} can fail{derivation}", example.input);
     }
     match invariants.map(str::trim_end) {
@@ -51,8 +59,12 @@ pub fn steps(derivation: &str, is_whole: bool) -> String {
 /// and the others when they add something.
 fn rows(inference: &Inference) -> Vec<(&'static str, &Region)> {
     let found = &inference.preconditions;
-    let weakest = (found.exact && !found.diverging.is_empty()).then_some(("never fails when", &found.never_fails));
-    let mut rows: Vec<_> = weakest.into_iter().chain([("safe when", &found.safe), ("unsafe when", &found.unsafe_)]).collect();
+    let weakest = (found.exact && !found.diverging.is_empty())
+        .then_some(("never fails when", &found.never_fails));
+    let mut rows: Vec<_> = weakest
+        .into_iter()
+        .chain([("safe when", &found.safe), ("unsafe when", &found.unsafe_)])
+        .collect();
     let can_fail = (!inference.unsafe_is_can_fail).then_some(("can fail when", &found.can_fail));
     let undecided = (!found.exact).then_some(("undecided when", &found.undecided));
     let optional = [Some(("diverges when", &found.diverging)), can_fail, undecided];
@@ -77,7 +89,8 @@ fn row(label: &str, region: &Region) -> String {
     }
 }
 
-const EXACT: &str = "exact: the first row is the weakest precondition, and every other input can fail";
+const EXACT: &str =
+    "exact: the first row is the weakest precondition, and every other input can fail";
 
 fn verdict(found: &Preconditions) -> &'static str {
     match Class::of(found) {

@@ -24,7 +24,8 @@ pub fn answer(arguments: &Solve, clauses: Clauses, began: Instant) -> Result<Sta
     options.model = arguments.model || clauses.asks_for_model();
     options.derivation = arguments.cex;
     options.certificate = arguments.certificate.is_some();
-    let solving = unstable::solve(&clauses, &options, &mut Supervisor::within(&arguments.resources, began)?);
+    let solving =
+        unstable::solve(&clauses, &options, &mut Supervisor::within(&arguments.resources, began)?);
     let solution = &solving.solution;
 
     solution.warnings.iter().for_each(|warning| console::warn(warning));
@@ -68,11 +69,17 @@ fn json(clauses: &Clauses, solution: &Solution, elapsed: Duration) -> String {
 
 /// Who won, and where the time went.
 fn statistics(solving: &Solving, reading: Duration, began: Instant) -> String {
-    let line = |what: &str, time, remark: &str| format!("{what:<16}{:>8}  {remark}", report::duration(time));
+    let line = |what: &str, time, remark: &str| {
+        format!("{what:<16}{:>8}  {remark}", report::duration(time))
+    };
     let [before, after] = solving.clauses;
     let mut lines = vec![
         line("reading", reading, &report::count(before, "clause")),
-        line("simplifying", solving.simplifying, &format!("{} left", report::count(after, "clause"))),
+        line(
+            "simplifying",
+            solving.simplifying,
+            &format!("{} left", report::count(after, "clause")),
+        ),
     ];
     for engine in &solving.run.engines {
         let won = solving.solution.engine.as_deref() == Some(engine.name);

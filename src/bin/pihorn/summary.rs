@@ -105,7 +105,10 @@ impl Summary {
             class: Class::of(found),
             optimal: found.optimal,
             exact: found.exact,
-            example: found.example.clone().map(|own| Example { input: own.input, derivation: own.derivation }),
+            example: found
+                .example
+                .clone()
+                .map(|own| Example { input: own.input, derivation: own.derivation }),
             rounds: found.rounds,
             milliseconds: elapsed.as_micros() as f64 / 1e3,
             ending: ending(found.ending).into(),

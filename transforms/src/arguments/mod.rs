@@ -6,7 +6,8 @@ mod redundant;
 use std::rc::Rc;
 
 use pihorn_clauses::{
-    Atom, Clause, Derivation, IdVec, Model, PredicateId, Program, Argument, Route, Step, StepId, Stop, Term, Terms,
+    Argument, Atom, Clause, Derivation, IdVec, Model, PredicateId, Program, Route, Step, StepId,
+    Stop, Term, Terms,
 };
 use pihorn_smt::Smt;
 use rustc_hash::FxHashMap;
@@ -66,7 +67,8 @@ impl Erasure {
 
     /// `formula`, which is over a predicate's remaining parameters, over all of them.
     fn restore(&self, terms: &Terms, id: PredicateId, formula: Term) -> Term {
-        let remaining = filter(&terms.parameters(&self.source.predicates[id].sorts), &self.kept[id]);
+        let remaining =
+            filter(&terms.parameters(&self.source.predicates[id].sorts), &self.kept[id]);
         terms.and([terms.instantiate(formula, &remaining), self.invariants.formulas[id]])
     }
 
@@ -167,16 +169,28 @@ impl Translator for Erasure {
     fn argument(&self, smt: &Smt, mut argument: Argument) -> Result<Argument, Stop> {
         let terms = smt.terms();
         for at in 0..argument.parts.len() {
-            let head = self.source.clauses[argument.last_clause(argument.parts[at].rules[0])].head.predicate;
-            let (lemma, parameters) = (&mut argument.parts[at], terms.parameters(&self.source.predicates[head].sorts));
+            let head = self.source.clauses[argument.last_clause(argument.parts[at].rules[0])]
+                .head
+                .predicate;
+            let (lemma, parameters) =
+                (&mut argument.parts[at], terms.parameters(&self.source.predicates[head].sorts));
             let mut modes = lemma.inputs.iter().copied();
-            let mode = |&kept: &bool| if kept { modes.next() == Some(true) } else { self.flow == Flow::FromUsers };
+            let mode = |&kept: &bool| {
+                if kept { modes.next() == Some(true) } else { self.flow == Flow::FromUsers }
+            };
             lemma.inputs = self.kept[head].iter().map(mode).collect();
             let remaining = filter(&parameters, &self.kept[head]);
-            let [mut pre, mut post] = [lemma.pre, lemma.post].map(|formula| vec![terms.instantiate(formula, &remaining)]);
+            let [mut pre, mut post] =
+                [lemma.pre, lemma.post].map(|formula| vec![terms.instantiate(formula, &remaining)]);
             for equation in terms.conjuncts(self.invariants.formulas[head]) {
-                let positions = || terms.variables([equation]).into_iter().filter_map(|v| terms.parameter_position(v));
-                if positions().all(|position| !self.kept[head][position] || lemma.inputs[position]) {
+                let positions = || {
+                    terms
+                        .variables([equation])
+                        .into_iter()
+                        .filter_map(|v| terms.parameter_position(v))
+                };
+                if positions().all(|position| !self.kept[head][position] || lemma.inputs[position])
+                {
                     positions().for_each(|position| lemma.inputs[position] = true);
                     pre.push(equation);
                 } else {

@@ -19,10 +19,14 @@ impl<'t> Accesses<'t> {
         let is_array = |term: &Term| terms.array_parts(terms.sort(*term)).is_some();
         let (mut classes, mut all) = (Vec::<Vec<Term>>::new(), Vec::new());
         let passed = clause.body.iter().flat_map(|atom| &atom.args);
-        for term in terms.subterms(head.args.iter().chain([&clause.constraint]).chain(passed).copied()) {
+        for term in
+            terms.subterms(head.args.iter().chain([&clause.constraint]).chain(passed).copied())
+        {
             all.extend(matches!(terms.op(term), Op::Select | Op::Store).then_some(term));
-            let mut joined: Vec<Term> = terms.args(term).iter().copied().chain([term]).filter(is_array).collect();
-            let touching: Vec<_> = classes.extract_if(.., |class| class.iter().any(|t| joined.contains(t))).collect();
+            let mut joined: Vec<Term> =
+                terms.args(term).iter().copied().chain([term]).filter(is_array).collect();
+            let touching: Vec<_> =
+                classes.extract_if(.., |class| class.iter().any(|t| joined.contains(t))).collect();
             joined.extend(touching.into_iter().flatten());
             classes.extend((!joined.is_empty()).then(|| joined.into_iter().unique().collect()));
         }
@@ -36,10 +40,12 @@ impl<'t> Accesses<'t> {
     /// The indices at which something that shares cells with `array` is read, `depth` levels in.
     pub fn reads(&self, array: Term, depth: usize) -> impl Iterator<Item = Term> {
         let terms = self.terms;
-        let sort = (0..depth).try_fold(terms.sort(array), |sort, _| Some(terms.array_parts(sort)?.1));
+        let sort =
+            (0..depth).try_fold(terms.sort(array), |sort, _| Some(terms.array_parts(sort)?.1));
         let reads = self.all.iter().filter(|&&access| *terms.op(access) == Op::Select);
         reads.map(|&read| terms.args(read)).filter_map(move |args| {
-            (Some(terms.sort(args[0])) == sort && self.are_related(array, args[0])).then_some(args[1])
+            (Some(terms.sort(args[0])) == sort && self.are_related(array, args[0]))
+                .then_some(args[1])
         })
     }
 
@@ -47,9 +53,11 @@ impl<'t> Accesses<'t> {
     fn is_base_of(&self, base: Term, array: Term) -> bool {
         let terms = self.terms;
         let adds_base = |args: &&[Term]| {
-            terms.sort(args[1]) == Sort::Int && terms.linear(args[1]).coefficient(base).is_some_and(One::is_one)
+            terms.sort(args[1]) == Sort::Int
+                && terms.linear(args[1]).coefficient(base).is_some_and(One::is_one)
         };
-        let mut users = self.all.iter().map(|&access| terms.args(access)).filter(adds_base).peekable();
+        let mut users =
+            self.all.iter().map(|&access| terms.args(access)).filter(adds_base).peekable();
         users.peek().is_some() && users.all(|args| self.are_related(array, args[0]))
     }
 }
@@ -66,7 +74,8 @@ pub fn bases(terms: &Terms, program: &Program) -> Bases {
         for atom in body.iter().filter(|atom| atom.predicate == head.predicate) {
             for (at, &array) in atom.args.iter().enumerate() {
                 let is_base = |&other: &usize| {
-                    atom.args[other] == head.args[other] && accesses.is_base_of(atom.args[other], array)
+                    atom.args[other] == head.args[other]
+                        && accesses.is_base_of(atom.args[other], array)
                 };
                 let base = &mut bases[head.predicate][at];
                 *base = base.or_else(|| (0..atom.args.len()).find(is_base));
@@ -77,11 +86,24 @@ pub fn bases(terms: &Terms, program: &Program) -> Bases {
     let mut grew = true;
     while std::mem::take(&mut grew) {
         for (clause, accesses) in clauses() {
-            for (from, to) in clause.atoms().collect_vec().into_iter().permutations(2).map(|pair| (pair[0], pair[1])) {
+            for (from, to) in clause
+                .atoms()
+                .collect_vec()
+                .into_iter()
+                .permutations(2)
+                .map(|pair| (pair[0], pair[1]))
+            {
                 for (at, base) in bases[from.predicate].clone().into_iter().enumerate() {
-                    let Some(base) = base.and_then(|base| to.args.iter().position(|&arg| arg == from.args[base])) else { continue };
+                    let Some(base) = base
+                        .and_then(|base| to.args.iter().position(|&arg| arg == from.args[base]))
+                    else {
+                        continue;
+                    };
                     for (own, &array) in bases[to.predicate].iter_mut().zip(&to.args) {
-                        if own.is_none() && terms.sort(array) == terms.sort(from.args[at]) && accesses.are_related(array, from.args[at]) {
+                        if own.is_none()
+                            && terms.sort(array) == terms.sort(from.args[at])
+                            && accesses.are_related(array, from.args[at])
+                        {
                             (*own, grew) = (Some(base), true);
                         }
                     }

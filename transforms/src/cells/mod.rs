@@ -39,9 +39,11 @@ impl Layout {
     fn new(terms: &Terms, sorts: &[Sort], bases: Vec<Option<usize>>, shared_index: bool) -> Layout {
         let mut indices: Vec<(Sort, usize)> = Vec::new();
         let path = |&sort: &Sort| {
-            let levels = std::iter::successors(terms.array_parts(sort), |parts| terms.array_parts(parts.1));
+            let levels =
+                std::iter::successors(terms.array_parts(sort), |parts| terms.array_parts(parts.1));
             let place = |(depth, (index, _)): (usize, (Sort, Sort))| {
-                let known = indices.iter().position(|&known| shared_index && known == (index, depth));
+                let known =
+                    indices.iter().position(|&known| shared_index && known == (index, depth));
                 known.unwrap_or_else(|| {
                     indices.push((index, depth));
                     indices.len() - 1
@@ -75,7 +77,9 @@ impl Layout {
             let depths = path.iter().positions(move |&other| other == place);
             depths.flat_map(move |depth| {
                 let base = self.base(args, position, depth);
-                accesses.reads(args[position], depth).map(move |index| base.map_or(index, |base| terms.sub(index, base)))
+                accesses
+                    .reads(args[position], depth)
+                    .map(move |index| base.map_or(index, |base| terms.sub(index, base)))
             })
         });
         offsets.unique().pad_using(1, |_| terms.fresh(self.indices[place])).collect()
@@ -85,14 +89,17 @@ impl Layout {
 impl Pass for Cells {
     fn run(&self, smt: &Smt, source: &Rc<Program>) -> Result<Rewritten, Stop> {
         let terms = smt.terms();
-        let layouts: pihorn_clauses::IdVec<pihorn_clauses::PredicateId, Layout> = (source.predicates.iter())
-            .zip(bases(terms, source))
-            .map(|(predicate, bases)| Layout::new(terms, &predicate.sorts, bases, self.shared_index))
-            .collect();
+        let layouts: pihorn_clauses::IdVec<pihorn_clauses::PredicateId, Layout> = (source
+            .predicates
+            .iter())
+        .zip(bases(terms, source))
+        .map(|(predicate, bases)| Layout::new(terms, &predicate.sorts, bases, self.shared_index))
+        .collect();
         let mut program = source.with_clauses([]);
         let mut meanings = Vec::new();
         for (predicate, layout) in program.predicates.iter_mut().zip(layouts.iter()) {
-            let bound = layout.indices.iter().enumerate().map(|(number, &sort)| terms.bound(number, sort));
+            let bound =
+                layout.indices.iter().enumerate().map(|(number, &sort)| terms.bound(number, sort));
             let args = layout.at(terms, &terms.parameters(&predicate.sorts), &bound.collect_vec());
             predicate.sorts = args.iter().map(|&arg| terms.sort(arg)).collect();
             meanings.push(args);
@@ -101,17 +108,24 @@ impl Pass for Cells {
             smt.check_budget()?;
             let layout = &layouts[clause.head.predicate];
             let own: Vec<Term> = layout.indices.iter().map(|&sort| terms.fresh(sort)).collect();
-            let head = Atom { args: layout.at(terms, &clause.head.args, &own), ..clause.head.clone() };
+            let head =
+                Atom { args: layout.at(terms, &clause.head.args, &own), ..clause.head.clone() };
             let accesses = Accesses::of(terms, clause, &head);
             let mut body = Vec::new();
             for Atom { predicate, args } in &clause.body {
                 let layout = &layouts[*predicate];
-                let choices = (0..layout.indices.len()).map(|place| layout.needed(terms, args, place, &accesses));
+                let choices = (0..layout.indices.len())
+                    .map(|place| layout.needed(terms, args, place, &accesses));
                 for indices in choices.multi_cartesian_product().take(MAX_INSTANCES) {
-                    body.push(Atom { predicate: *predicate, args: layout.at(terms, args, &indices) });
+                    body.push(Atom {
+                        predicate: *predicate,
+                        args: layout.at(terms, args, &indices),
+                    });
                 }
             }
-            program.clauses.push(normalise(terms, &Clause { head, constraint: clause.constraint, body }));
+            program
+                .clauses
+                .push(normalise(terms, &Clause { head, constraint: clause.constraint, body }));
         }
         Ok(Rewritten { program: Rc::new(program), back: Rc::new(Back(meanings)) })
     }

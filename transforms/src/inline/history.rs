@@ -6,8 +6,8 @@
 use std::rc::Rc;
 
 use pihorn_clauses::{
-    Clause, ClauseId, Derivation, IdVec, Model, PredicateId, Program, Step, StepId, Stop, Term,
-    Terms, Argument, Part, Proof, Route, Rule, RuleId,
+    Argument, Clause, ClauseId, Derivation, IdVec, Model, Part, PredicateId, Program, Proof, Route,
+    Rule, RuleId, Step, StepId, Stop, Term, Terms,
 };
 use pihorn_smt::{Smt, implicant, reduce};
 
@@ -154,7 +154,8 @@ fn shadow(smt: &Smt, left: Term, right: Term, parameters: &[Term]) -> Result<Opt
     if !variables.iter().all(|&variable| terms.sort(variable).is_number()) {
         return Ok(None);
     }
-    let (mut uncovered, mut opposite, mut cases) = (smt.solver_with(left), smt.solver_with(right), Vec::new());
+    let (mut uncovered, mut opposite, mut cases) =
+        (smt.solver_with(left), smt.solver_with(right), Vec::new());
     while uncovered.is_sat(&[])? {
         let mut valuation = uncovered.valuation(&variables)?;
         let case = smt.inequalities(&implicant(terms, left, &mut valuation)?, &mut valuation);

@@ -154,7 +154,11 @@ impl Graph<'_> {
                 self.smt.check_budget()?;
                 let resolvent = normalise(
                     terms,
-                    &self.history.clause(outer).resolved(terms, position, self.history.clause(inner)),
+                    &self.history.clause(outer).resolved(
+                        terms,
+                        position,
+                        self.history.clause(inner),
+                    ),
                 );
                 if !multiplies || self.smt.may_be_sat(resolvent.constraint)? {
                     open.push(

@@ -12,15 +12,16 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use pihorn_clauses::{
-    Argument, Clause, ClauseId, Component, IdVec, Lemma, Model, PredicateId, Program, Rule, Stop, Term,
+    Argument, Clause, ClauseId, Component, IdVec, Lemma, Model, PredicateId, Program, Rule, Stop,
+    Term,
 };
 use pihorn_smt::Smt;
 use pihorn_transforms::used_arguments;
 
-use modes::{Modes, find_results};
 use super::Region;
 use super::derivable::rule_of;
 use crate::check::argument::{Callee, Caller, without_quantifiers};
+use modes::{Modes, find_results};
 
 /// How often regions are shrunk. If they still lose inputs then, a loop is being unrolled.
 const MAX_SHRINKS: usize = 4;
@@ -43,11 +44,23 @@ struct Group {
 
 /// Goal facts that have derivations, and the argument for them. `bounds` is a model, and each of
 /// `guesses` has narrower sets that may consist of facts, the widest first.
-pub fn prove(smt: &Smt, program: &Program, bounds: &Model, guesses: &[Model]) -> Result<(Term, Argument), Stop> {
+pub fn prove(
+    smt: &Smt,
+    program: &Program,
+    bounds: &Model,
+    guesses: &[Model],
+) -> Result<(Term, Argument), Stop> {
     // An argument that no caller looks at is a result.
     let modes = used_arguments(smt, program)?;
-    let argument = Argument { rules: program.clauses.ids().map(Rule::Clause).collect(), parts: Vec::new() };
-    let mut totality = Totality { smt, program, definitions: program.definitions(), argument, subjects: Vec::new() };
+    let argument =
+        Argument { rules: program.clauses.ids().map(Rule::Clause).collect(), parts: Vec::new() };
+    let mut totality = Totality {
+        smt,
+        program,
+        definitions: program.definitions(),
+        argument,
+        subjects: Vec::new(),
+    };
     for component in program.components() {
         if !totality.definitions[component.predicates[0]].is_empty() {
             totality.settle(&component, &modes, bounds, guesses)?;
@@ -68,10 +81,17 @@ fn optional<T>(result: Result<Option<T>, Stop>) -> Result<Option<T>, Stop> {
 
 impl Totality<'_> {
     /// Adds what lemmas it can for `component`.
-    fn settle(&mut self, component: &Component, modes: &Modes, bounds: &Model, guesses: &[Model]) -> Result<(), Stop> {
+    fn settle(
+        &mut self,
+        component: &Component,
+        modes: &Modes,
+        bounds: &Model,
+        guesses: &[Model],
+    ) -> Result<(), Stop> {
         let (terms, members) = (self.smt.terms(), &component.predicates[..]);
         let own = |guess: &&Model| members.iter().map(|&id| guess.formulas[id]).collect_vec();
-        let guesses = guesses.iter().unique_by(own).take(if component.recursive { usize::MAX } else { 1 });
+        let guesses =
+            guesses.iter().unique_by(own).take(if component.recursive { usize::MAX } else { 1 });
         let mut plans = guesses.clone().map(|guess| (modes, guess)).collect_vec();
         let mut with_results = modes.clone();
         if component.recursive {
@@ -79,7 +99,9 @@ impl Totality<'_> {
         }
         if with_results != *modes {
             // Where a clause recurses twice, no formula is likely to hold of just the facts.
-            let branches = |clause: &&Clause| clause.body.iter().filter(|atom| members.contains(&atom.predicate)).count() > 1;
+            let branches = |clause: &&Clause| {
+                clause.body.iter().filter(|atom| members.contains(&atom.predicate)).count() > 1
+            };
             if members.iter().any(|&id| self.clauses(id).iter().any(branches)) {
                 plans.clear();
             }
@@ -87,10 +109,22 @@ impl Totality<'_> {
         }
         for (modes, regions) in plans {
             let group = self.guess(members, modes, regions, bounds);
-            let Some(group) = optional(group.and_then(|group| self.confirm(group, component.recursive)))? else { continue };
+            let Some(group) =
+                optional(group.and_then(|group| self.confirm(group, component.recursive)))?
+            else {
+                continue;
+            };
             let mut is_all = true;
             for (&id, lemma) in members.iter().zip(&group.lemmas) {
-                let is_covered = optional(self.smt.extends(regions.formulas[id], lemma.pre, &terms.parameters(&self.program.predicates[id].sorts)).map(Some))?;
+                let is_covered = optional(
+                    self.smt
+                        .extends(
+                            regions.formulas[id],
+                            lemma.pre,
+                            &terms.parameters(&self.program.predicates[id].sorts),
+                        )
+                        .map(Some),
+                )?;
                 is_all &= is_covered == Some(true);
             }
             self.subjects.extend(group.members);
@@ -103,10 +137,21 @@ impl Totality<'_> {
     }
 
     /// Lemmas that claim a fact for all inputs of the facts in `regions`.
-    fn guess(&self, members: &[PredicateId], modes: &Modes, regions: &Model, bounds: &Model) -> Result<Group, Stop> {
+    fn guess(
+        &self,
+        members: &[PredicateId],
+        modes: &Modes,
+        regions: &Model,
+        bounds: &Model,
+    ) -> Result<Group, Stop> {
         let (terms, first) = (self.smt.terms(), self.subjects.len());
         let lemma = |&id: &PredicateId| {
-            let called = self.clauses(id).into_iter().flat_map(|clause| &clause.body).map(|atom| atom.predicate).collect_vec();
+            let called = self
+                .clauses(id)
+                .into_iter()
+                .flat_map(|clause| &clause.body)
+                .map(|atom| atom.predicate)
+                .collect_vec();
             let has_results = modes[id].contains(&false);
             let mut lemma = Lemma {
                 rules: self.definitions[id].iter().copied().map(rule_of).collect(),
@@ -114,15 +159,25 @@ impl Totality<'_> {
                 ranks: Vec::new(),
                 pre: regions.formulas[id],
                 post: if has_results { bounds.formulas[id] } else { Term::TRUE },
-                uses: self.subjects.iter().chain(members).positions(|other| called.contains(other)).collect(),
+                uses: self
+                    .subjects
+                    .iter()
+                    .chain(members)
+                    .positions(|other| called.contains(other))
+                    .collect(),
                 group: first,
             };
-            let inputs = terms.parameters(&self.program.predicates[id].sorts).into_iter().zip(&lemma.inputs);
-            let inputs = inputs.filter(|(_, is_input)| **is_input).map(|(input, _)| input).collect_vec();
+            let inputs =
+                terms.parameters(&self.program.predicates[id].sorts).into_iter().zip(&lemma.inputs);
+            let inputs =
+                inputs.filter(|(_, is_input)| **is_input).map(|(input, _)| input).collect_vec();
             lemma.pre = self.tidied(without_quantifiers(self.smt, lemma.pre, &inputs)?)?;
             Ok(lemma)
         };
-        Ok(Group { members: members.to_vec(), lemmas: members.iter().map(lemma).collect::<Result<_, Stop>>()? })
+        Ok(Group {
+            members: members.to_vec(),
+            lemmas: members.iter().map(lemma).collect::<Result<_, Stop>>()?,
+        })
     }
 
     /// The part of `group` that holds, if it is found and not empty.
@@ -134,8 +189,10 @@ impl Totality<'_> {
                 return Ok(None);
             }
         }
-        let is_empty = !self.smt.is_sat(self.smt.terms().or(group.lemmas.iter().map(|lemma| lemma.pre)))?;
-        Ok((!is_empty && (!is_recursive || termination::add_ranks(self, &mut group)?)).then_some(group))
+        let is_empty =
+            !self.smt.is_sat(self.smt.terms().or(group.lemmas.iter().map(|lemma| lemma.pre)))?;
+        Ok((!is_empty && (!is_recursive || termination::add_ranks(self, &mut group)?))
+            .then_some(group))
     }
 
     /// Drops the inputs from which no clause can be carried through, and says whether there were any.
@@ -144,7 +201,8 @@ impl Totality<'_> {
         for at in 0..group.members.len() {
             let progress = self.progress(group, at, &self.clauses(group.members[at]))?;
             if !self.smt.implies(group.lemmas[at].pre, progress)? {
-                group.lemmas[at].pre = self.tidied(self.smt.terms().and([group.lemmas[at].pre, progress]))?;
+                group.lemmas[at].pre =
+                    self.tidied(self.smt.terms().and([group.lemmas[at].pre, progress]))?;
                 shrank = true;
             }
         }
@@ -162,7 +220,11 @@ impl Totality<'_> {
 
     /// Runs `work` on the proof of the lemma at `at` in `group`, without regard to ranks.
     fn as_caller<T>(&self, group: &Group, at: usize, work: impl FnOnce(&Caller) -> T) -> T {
-        let all = self.subjects.iter().chain(&group.members).zip(self.argument.parts.iter().chain(&group.lemmas));
+        let all = self
+            .subjects
+            .iter()
+            .chain(&group.members)
+            .zip(self.argument.parts.iter().chain(&group.lemmas));
         let all = all.map(|(&predicate, lemma)| Callee { predicate, lemma }).collect_vec();
         let (lemma, sorts) = (&group.lemmas[at], &self.program.predicates[group.members[at]].sorts);
         let callees = lemma.uses.iter().map(|&used| all[used]).collect_vec();
@@ -171,6 +233,8 @@ impl Totality<'_> {
 
     /// The inputs of the lemma at `at` from which one of `clauses` can be carried through.
     fn progress(&self, group: &Group, at: usize, clauses: &[&Clause]) -> Result<Term, Stop> {
-        self.as_caller(group, at, |caller| without_quantifiers(self.smt, caller.progress(clauses)?, &caller.given()))
+        self.as_caller(group, at, |caller| {
+            without_quantifiers(self.smt, caller.progress(clauses)?, &caller.given())
+        })
     }
 }

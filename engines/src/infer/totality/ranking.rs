@@ -36,12 +36,18 @@ pub fn value(terms: &Terms, coefficients: &[Int], args: &[Term], sort: Sort) -> 
 
 /// Components that rank all `calls`, or `None` if none are found. `widths` are the members'
 /// numbers of inputs.
-pub fn rank(smt: &Smt, calls: &[Call], widths: &[usize], sort: Sort) -> Result<Option<Vec<Component>>, Stop> {
+pub fn rank(
+    smt: &Smt,
+    calls: &[Call],
+    widths: &[usize],
+    sort: Sort,
+) -> Result<Option<Vec<Component>>, Stop> {
     let (mut open, mut components): (Vec<&Call>, _) = (calls.iter().collect(), Vec::new());
     while !open.is_empty() {
         let mut found = None;
         // All at once is the common case, and gives the shortest proof.
-        let subsets = [(0..open.len()).collect_vec()].into_iter().chain((0..open.len()).map(|at| vec![at]));
+        let subsets =
+            [(0..open.len()).collect_vec()].into_iter().chain((0..open.len()).map(|at| vec![at]));
         for targets in subsets.dedup() {
             smt.check_budget()?;
             if let Some(component) = propose(smt.terms(), &open, &targets, widths)
@@ -59,12 +65,21 @@ pub fn rank(smt: &Smt, calls: &[Call], widths: &[usize], sort: Sort) -> Result<O
 }
 
 /// The calls that `component` does not rank, if it ranks some and lets none rise.
-fn unranked<'c>(smt: &Smt, calls: &[&'c Call], component: &Component, sort: Sort) -> Result<Option<Vec<&'c Call>>, Stop> {
+fn unranked<'c>(
+    smt: &Smt,
+    calls: &[&'c Call],
+    component: &Component,
+    sort: Sort,
+) -> Result<Option<Vec<&'c Call>>, Stop> {
     let (terms, mut rest) = (smt.terms(), Vec::new());
     for &call in calls {
-        let [old, new] = [0, 1].map(|end| value(terms, &component[call.ends[end]], &call.args[end], sort));
+        let [old, new] =
+            [0, 1].map(|end| value(terms, &component[call.ends[end]], &call.args[end], sort));
         let falls = is_lower(terms, &[new], &[old]);
-        match smt.solver_with(terms.and(call.literals.iter().copied())).entailed(&[terms.le(new, old), falls])?[..] {
+        match smt
+            .solver_with(terms.and(call.literals.iter().copied()))
+            .entailed(&[terms.le(new, old), falls])?[..]
+        {
             [true, true] => {}
             [true, false] => rest.push(call),
             _ => return Ok(None),
@@ -74,17 +89,28 @@ fn unranked<'c>(smt: &Smt, calls: &[&'c Call], component: &Component, sort: Sort
 }
 
 /// A component that seems to let no call rise, and to rank those at `targets`.
-fn propose(terms: &Terms, calls: &[&Call], targets: &[usize], widths: &[usize]) -> Option<Component> {
+fn propose(
+    terms: &Terms,
+    calls: &[&Call],
+    targets: &[usize],
+    widths: &[usize],
+) -> Option<Component> {
     let mut program = LinearProgram::default();
     // Each coefficient is a difference of two unknowns, so that their sum can be kept small.
-    let halves: Vec<Vec<[Variable; 2]>> =
-        widths.iter().map(|&width| (0..=width).map(|_| [(); 2].map(|()| program.positive())).collect()).collect();
+    let halves: Vec<Vec<[Variable; 2]>> = widths
+        .iter()
+        .map(|&width| (0..=width).map(|_| [(); 2].map(|()| program.positive())).collect())
+        .collect();
     for (at, call) in calls.iter().enumerate() {
         let form = |end: usize, sign: f64| -> Vec<(Option<Term>, Expression)> {
             let summands = call.args[end].iter().copied().map(Some).chain([None]);
-            summands.zip(&halves[call.ends[end]]).map(|(term, &[up, down])| (term, (up - down) * sign)).collect()
+            summands
+                .zip(&halves[call.ends[end]])
+                .map(|(term, &[up, down])| (term, (up - down) * sign))
+                .collect()
         };
-        let facts: Vec<Comparison> = call.literals.iter().filter_map(|&literal| terms.comparison(literal)).collect();
+        let facts: Vec<Comparison> =
+            call.literals.iter().filter_map(|&literal| terms.comparison(literal)).collect();
         let gap = (None, Expression::from(if targets.contains(&at) { -1.0 } else { 0.0 }));
         program.require(&facts, [form(0, 1.0), form(1, -1.0), vec![gap]].concat());
         if targets.contains(&at) {
@@ -92,10 +118,25 @@ fn propose(terms: &Terms, calls: &[&Call], targets: &[usize], widths: &[usize]) 
         }
     }
     let size: Expression = halves.iter().flat_map(|own| &own[..own.len() - 1]).flatten().sum();
-    let solution = program.unknowns.minimise(size).using(microlp).with_all(program.constraints).solve().ok()?;
-    let values: Vec<Vec<f64>> =
-        halves.iter().map(|own| own.iter().map(|&[up, down]| solution.value(up) - solution.value(down)).collect()).collect();
-    let is_whole = |scale: &f64| values.iter().flatten().all(|v| (v * scale - (v * scale).round()).abs() < TOLERANCE * v.abs().max(1.0));
+    let solution = program
+        .unknowns
+        .minimise(size)
+        .using(microlp)
+        .with_all(program.constraints)
+        .solve()
+        .ok()?;
+    let values: Vec<Vec<f64>> = halves
+        .iter()
+        .map(|own| {
+            own.iter().map(|&[up, down]| solution.value(up) - solution.value(down)).collect()
+        })
+        .collect();
+    let is_whole = |scale: &f64| {
+        values
+            .iter()
+            .flatten()
+            .all(|v| (v * scale - (v * scale).round()).abs() < TOLERANCE * v.abs().max(1.0))
+    };
     let scale = SCALES.map(f64::from).find(is_whole)?;
     let whole = |value: &f64| (value * scale).round().to_i64().map(Int::from);
     values.iter().map(|own| own.iter().map(whole).collect()).collect()
@@ -114,11 +155,24 @@ impl LinearProgram {
 
     /// Requires that `facts` imply that `form` is not negative. `None` stands for its constant.
     fn require(&mut self, facts: &[Comparison], mut form: Vec<(Option<Term>, Expression)>) {
-        let float = |number: &Rational| Some(number.numer().small()? as f64 / number.denom().small()? as f64);
-        for Comparison { linear, relation } in facts.iter().filter(|fact| fact.relation != Relation::Ne) {
-            let summands = linear.summands().iter().map(|(term, c)| (Some(*term), c)).chain([(None, &linear.constant)]);
-            let summands: Option<Vec<(Option<Term>, f64)>> = summands.map(|(term, c)| Some((term, float(c)?))).collect();
-            let multiplier = if *relation == Relation::Eq { self.unknowns.add(variable()) } else { self.positive() };
+        let float = |number: &Rational| {
+            Some(number.numer().small()? as f64 / number.denom().small()? as f64)
+        };
+        for Comparison { linear, relation } in
+            facts.iter().filter(|fact| fact.relation != Relation::Ne)
+        {
+            let summands = linear
+                .summands()
+                .iter()
+                .map(|(term, c)| (Some(*term), c))
+                .chain([(None, &linear.constant)]);
+            let summands: Option<Vec<(Option<Term>, f64)>> =
+                summands.map(|(term, c)| Some((term, float(c)?))).collect();
+            let multiplier = if *relation == Relation::Eq {
+                self.unknowns.add(variable())
+            } else {
+                self.positive()
+            };
             form.extend(summands.into_iter().flatten().map(|(term, c)| (term, multiplier * c)));
         }
         form.sort_by_key(|(term, _)| *term);

@@ -30,17 +30,27 @@ pub(super) fn add_ranks(totality: &Totality, group: &mut Group) -> Result<bool, 
     let sort = sorts.copied().find(|sort| sort.is_number()).unwrap_or(Sort::Int);
     let numbers = |at: usize, args: &[Term]| -> Vec<Term> {
         let inputs = args.iter().zip(&group.lemmas[at].inputs);
-        inputs.filter(|(arg, is_input)| **is_input && terms.sort(**arg) == sort).map(|(arg, _)| *arg).collect()
+        inputs
+            .filter(|(arg, is_input)| **is_input && terms.sort(**arg) == sort)
+            .map(|(arg, _)| *arg)
+            .collect()
     };
-    let parameters = |at: usize| numbers(at, &terms.parameters(&totality.program.predicates[group.members[at]].sorts));
+    let parameters = |at: usize| {
+        numbers(at, &terms.parameters(&totality.program.predicates[group.members[at]].sorts))
+    };
     let inputs = (0..group.members.len()).map(parameters).collect_vec();
-    let (sites, widths) = (sites(totality, group, &numbers)?, inputs.iter().map(Vec::len).collect_vec());
+    let (sites, widths) =
+        (sites(totality, group, &numbers)?, inputs.iter().map(Vec::len).collect_vec());
     for context in 0..CONTEXTS {
         let Some(components) = search(totality, &sites, context, &widths, sort)? else { continue };
         for (at, lemma) in group.lemmas.iter_mut().enumerate() {
             lemma.ranks = vec![sort; components.len()];
-            let values = components.iter().map(|component| value(terms, &component[at], &inputs[at], sort));
-            lemma.pre = terms.and([lemma.pre, terms.all_equal(&lemma.rank_variables(terms), &values.collect_vec())]);
+            let values =
+                components.iter().map(|component| value(terms, &component[at], &inputs[at], sort));
+            lemma.pre = terms.and([
+                lemma.pre,
+                terms.all_equal(&lemma.rank_variables(terms), &values.collect_vec()),
+            ]);
         }
         return Ok(true);
     }
@@ -48,19 +58,35 @@ pub(super) fn add_ranks(totality: &Totality, group: &mut Group) -> Result<bool, 
 }
 
 /// Ranks for all `sites`, from cases of their formulas at `context`.
-fn search(totality: &Totality, sites: &[Site], context: usize, widths: &[usize], sort: Sort) -> Result<Option<Vec<Component>>, Stop> {
+fn search(
+    totality: &Totality,
+    sites: &[Site],
+    context: usize,
+    widths: &[usize],
+    sort: Sort,
+) -> Result<Option<Vec<Component>>, Stop> {
     let (smt, terms) = (totality.smt, totality.smt.terms());
     let (mut cases, mut components): (Vec<Call>, Vec<Component>) = Default::default();
     while cases.len() < MAX_CASES {
         let known = cases.len();
         for Site { ends, args, contexts } in sites {
-            let at = |end: usize| components.iter().map(|own| value(terms, &own[ends[end]], &args[end], sort)).collect_vec();
+            let at = |end: usize| {
+                components
+                    .iter()
+                    .map(|own| value(terms, &own[ends[end]], &args[end], sort))
+                    .collect_vec()
+            };
             let falls = crate::check::argument::is_lower(terms, &at(1), &at(0));
             let whole = terms.and([contexts[CONTEXTS - 1], terms.not(falls)]);
             if let Some(mut valuation) = smt.solve(whole)? {
                 let kept: TermSet = args.iter().flatten().copied().collect();
-                let literals = project(terms, contexts[context], &|v| kept.contains(&v), &mut valuation)?;
-                cases.push(Call { ends: *ends, args: args.clone(), literals: smt.inequalities(&literals, &mut valuation) });
+                let literals =
+                    project(terms, contexts[context], &|v| kept.contains(&v), &mut valuation)?;
+                cases.push(Call {
+                    ends: *ends,
+                    args: args.clone(),
+                    literals: smt.inequalities(&literals, &mut valuation),
+                });
             }
         }
         if cases.len() == known {
@@ -72,27 +98,50 @@ fn search(totality: &Totality, sites: &[Site], context: usize, widths: &[usize],
     Ok(None)
 }
 
-fn sites(totality: &Totality, group: &Group, numbers: &dyn Fn(usize, &[Term]) -> Vec<Term>) -> Result<Vec<Site>, Stop> {
+fn sites(
+    totality: &Totality,
+    group: &Group,
+    numbers: &dyn Fn(usize, &[Term]) -> Vec<Term>,
+) -> Result<Vec<Site>, Stop> {
     let terms = totality.smt.terms();
-    let member = |predicate: PredicateId| group.members.iter().position(|&other| other == predicate);
+    let member =
+        |predicate: PredicateId| group.members.iter().position(|&other| other == predicate);
     let distances = distances(totality, group);
-    let distance = |clause: &Clause| clause.body.iter().filter_map(|atom| Some(distances[member(atom.predicate)?] + 1)).max();
+    let distance = |clause: &Clause| {
+        clause.body.iter().filter_map(|atom| Some(distances[member(atom.predicate)?] + 1)).max()
+    };
     let mut sites = Vec::new();
     for (at, &predicate) in group.members.iter().enumerate() {
         let parameters = terms.parameters(&totality.program.predicates[predicate].sorts);
-        let clauses = totality.clauses(predicate).into_iter().sorted_by_key(|&clause| distance(clause));
+        let clauses =
+            totality.clauses(predicate).into_iter().sorted_by_key(|&clause| distance(clause));
         let mut untaken = group.lemmas[at].pre;
-        for (is_recursive, own) in clauses.map(|clause| (distance(clause).is_some(), vec![clause])).coalesce(|mut a, b| {
-            if a.0 || b.0 { Err((a, b)) } else { a.1.extend(b.1); Ok(a) }
-        }) {
+        for (is_recursive, own) in
+            clauses.map(|clause| (distance(clause).is_some(), vec![clause])).coalesce(|mut a, b| {
+                if a.0 || b.0 {
+                    Err((a, b))
+                } else {
+                    a.1.extend(b.1);
+                    Ok(a)
+                }
+            })
+        {
             if is_recursive {
                 let clause = own[0].with_head(terms, &parameters);
                 let contracts = totality.as_caller(group, at, |caller| caller.contracts(&clause));
-                for (atom, callee) in clause.body.iter().filter_map(|atom| Some((atom, member(atom.predicate)?))) {
-                    let fresh = atom.args.iter().map(|&arg| terms.fresh(terms.sort(arg))).collect_vec();
+                for (atom, callee) in
+                    clause.body.iter().filter_map(|atom| Some((atom, member(atom.predicate)?)))
+                {
+                    let fresh =
+                        atom.args.iter().map(|&arg| terms.fresh(terms.sort(arg))).collect_vec();
                     let bare = terms.and([clause.constraint, terms.all_equal(&atom.args, &fresh)]);
-                    let contexts = [bare, terms.and([bare, untaken]), terms.and([bare, untaken, contracts])];
-                    sites.push(Site { ends: [at, callee], args: [numbers(at, &parameters), numbers(callee, &fresh)], contexts });
+                    let contexts =
+                        [bare, terms.and([bare, untaken]), terms.and([bare, untaken, contracts])];
+                    sites.push(Site {
+                        ends: [at, callee],
+                        args: [numbers(at, &parameters), numbers(callee, &fresh)],
+                        contexts,
+                    });
                 }
             }
             untaken = terms.and([untaken, terms.not(totality.progress(group, at, &own)?)]);
@@ -106,8 +155,13 @@ fn distances(totality: &Totality, group: &Group) -> Vec<usize> {
     let mut distances = vec![group.members.len(); group.members.len()];
     for _ in &group.members {
         for (at, &predicate) in group.members.iter().enumerate() {
-            let of_atom = |atom: &pihorn_clauses::Atom| Some(distances[group.members.iter().position(|&id| id == atom.predicate)?] + 1);
-            let own = totality.clauses(predicate).into_iter().map(|clause| clause.body.iter().filter_map(of_atom).max().unwrap_or(0));
+            let of_atom = |atom: &pihorn_clauses::Atom| {
+                Some(distances[group.members.iter().position(|&id| id == atom.predicate)?] + 1)
+            };
+            let own = totality
+                .clauses(predicate)
+                .into_iter()
+                .map(|clause| clause.body.iter().filter_map(of_atom).max().unwrap_or(0));
             distances[at] = own.chain([distances[at]]).min().unwrap_or(0);
         }
     }

@@ -27,9 +27,17 @@ pub struct Shift {
 impl Shift {
     /// A shift that `relation` allows. That is a conjunction over the parameters, for a fact of
     /// `predicate`, and as many more, for the fact after the cycle. Its first turn satisfies `anchor`.
-    pub fn within(smt: &Smt, predicate: PredicateId, sorts: &[Sort], relation: Term, anchor: Term) -> Result<Option<Shift>, Stop> {
+    pub fn within(
+        smt: &Smt,
+        predicate: PredicateId,
+        sorts: &[Sort],
+        relation: Term,
+        anchor: Term,
+    ) -> Result<Option<Shift>, Stop> {
         let terms = smt.terms();
-        let Some((stride, mut start)) = steady_stride(smt, sorts, relation, anchor)? else { return Ok(None) };
+        let Some((stride, mut start)) = steady_stride(smt, sorts, relation, anchor)? else {
+            return Ok(None);
+        };
         let parameters = terms.parameters(sorts);
         let mut shift = Shift { predicate, parameters, guard: Vec::new(), stride };
         let next = shift.moved(terms, &shift.parameters, terms.int(1));
@@ -61,7 +69,9 @@ impl Shift {
             if terms.instantiate(literal, &next) == literal {
                 return Some(literal);
             }
-            let bound = terms.comparison(literal).filter(|c| matches!(c.relation, Relation::Le | Relation::Lt))?;
+            let bound = terms
+                .comparison(literal)
+                .filter(|c| matches!(c.relation, Relation::Le | Relation::Lt))?;
             let sum = terms.sum(&bound.linear, terms.sort(bound.linear.summands().first()?.0));
             let change = terms.sub(terms.instantiate(sum, &next), sum);
             let sum = advanced(terms, sum, terms.as_number(change)?, turns);
@@ -89,7 +99,8 @@ impl Shift {
 
     /// The number of turns between two facts.
     pub fn turns(&self, terms: &Terms, from: &[Term], to: &[Term]) -> Option<Int> {
-        let (&from, &to, by) = izip!(from, to, &self.stride).find(|(.., by)| *by.numer() != Int::ZERO)?;
+        let (&from, &to, by) =
+            izip!(from, to, &self.stride).find(|(.., by)| *by.numer() != Int::ZERO)?;
         Some((terms.as_number(terms.sub(to, from))? / by).to_integer())
     }
 }
@@ -98,20 +109,29 @@ impl Shift {
 fn advanced(terms: &Terms, term: Term, by: &Rational, turns: Term) -> Term {
     match terms.sort(term) {
         Sort::Int => terms.add(term, terms.scale(by, turns)),
-        Sort::Real if *by.numer() != Int::ZERO => terms.add(term, terms.scale(by, terms.to_real(turns))),
+        Sort::Real if *by.numer() != Int::ZERO => {
+            terms.add(term, terms.scale(by, terms.to_real(turns)))
+        }
         _ => term,
     }
 }
 
 /// A stride that `relation` can make three times in a row, with as many zeros as it easily allows
 /// but not all, and the parameters' values where that starts.
-fn steady_stride(smt: &Smt, sorts: &[Sort], relation: Term, anchor: Term) -> Result<Option<(Vec<Rational>, Valuation)>, Stop> {
+fn steady_stride(
+    smt: &Smt,
+    sorts: &[Sort],
+    relation: Term,
+    anchor: Term,
+) -> Result<Option<(Vec<Rational>, Valuation)>, Stop> {
     let terms = smt.terms();
     let first = terms.parameters(sorts);
-    let stride: Vec<Option<Term>> = sorts.iter().map(|&s| s.is_number().then(|| terms.fresh(s))).collect();
+    let stride: Vec<Option<Term>> =
+        sorts.iter().map(|&s| s.is_number().then(|| terms.fresh(s))).collect();
     let (mut solver, mut fact) = (smt.solver(), first.clone());
     for turn in [terms.and([relation, anchor]), relation, relation] {
-        let next: Vec<Term> = fact.iter().zip(&stride).map(|(&x, by)| by.map_or(x, |by| terms.add(x, by))).collect();
+        let next: Vec<Term> =
+            fact.iter().zip(&stride).map(|(&x, by)| by.map_or(x, |by| terms.add(x, by))).collect();
         solver.assert(terms.instantiate(turn, &[&fact[..], &next].concat()));
         fact = next;
     }
@@ -124,6 +144,8 @@ fn steady_stride(smt: &Smt, sorts: &[Sort], relation: Term, anchor: Term) -> Res
         zeros.retain(|&zero| zero != needed);
     }
     let mut valuation = solver.valuation(&[first, unknowns].concat())?;
-    let value = |by: &Option<Term>| by.and_then(|by| valuation.number(terms, by)).unwrap_or(Int::ZERO.into());
+    let value = |by: &Option<Term>| {
+        by.and_then(|by| valuation.number(terms, by)).unwrap_or(Int::ZERO.into())
+    };
     Ok(Some((stride.iter().map(value).collect(), valuation)))
 }

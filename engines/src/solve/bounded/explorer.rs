@@ -8,8 +8,8 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use pihorn_clauses::{
-    ClauseId, Derivation, Id, Int, Leg, Program, Route, Rule, Step, StepId, Stop, Substitution, Term,
-    TermSet, Witness, processor_time,
+    ClauseId, Derivation, Id, Int, Leg, Program, Route, Rule, Step, StepId, Stop, Substitution,
+    Term, TermSet, Witness, processor_time,
 };
 use pihorn_smt::{Smt, project};
 
@@ -93,7 +93,8 @@ impl<'s> Explorer<'s> {
                 continue;
             }
             let ends = from.args.iter().chain(&last.args).enumerate();
-            let mut naming: Substitution = ends.map(|(at, &v)| (v, terms.parameter(at, terms.sort(v)))).collect();
+            let mut naming: Substitution =
+                ends.map(|(at, &v)| (v, terms.parameter(at, terms.sort(v)))).collect();
             let formula = terms.and(cycle.iter().map(|step| step.formula));
             let literals = project(terms, formula, &|v| naming.get(v).is_some(), &mut valuation)?;
             let relation = naming.apply(terms, terms.and(literals));
@@ -125,22 +126,30 @@ impl<'s> Explorer<'s> {
             terms.or(ways.filter(|way| wanted(way.0)).map(|way| way.1))
         };
         let own = self.program.clauses.len();
-        let twice = layers[layers.len() - 2..].iter().map(|layer| uses(layer, &|way| way == own + at));
-        let by_steps = layers.len().checked_sub(cycle.len()).filter(|first| first >= since).and_then(|first| {
-            let from = layers[first - 1][shift.predicate].as_ref()?;
-            let to = layers.last()?[shift.predicate].as_ref()?;
-            let plain = layers[first..].iter().map(|layer| terms.not(uses(layer, &|way| way >= own)));
-            let is_turn = terms.all_equal(&to.args, &shift.moved(terms, &from.args, terms.int(1)));
-            let guard = terms.instantiate(shift.guard(terms), &from.args);
-            Some(terms.and(plain.chain([from.is_taken, to.is_taken, guard, is_turn])))
-        });
+        let twice =
+            layers[layers.len() - 2..].iter().map(|layer| uses(layer, &|way| way == own + at));
+        let by_steps = layers
+            .len()
+            .checked_sub(cycle.len())
+            .filter(|first| first >= since)
+            .and_then(|first| {
+                let from = layers[first - 1][shift.predicate].as_ref()?;
+                let to = layers.last()?[shift.predicate].as_ref()?;
+                let plain =
+                    layers[first..].iter().map(|layer| terms.not(uses(layer, &|way| way >= own)));
+                let is_turn =
+                    terms.all_equal(&to.args, &shift.moved(terms, &from.args, terms.int(1)));
+                let guard = terms.instantiate(shift.guard(terms), &from.args);
+                Some(terms.and(plain.chain([from.is_taken, to.is_taken, guard, is_turn])))
+            });
         terms.or(by_steps.into_iter().chain([terms.and(twice)]))
     }
 
     /// A path to the goal as a derivation, or as a route if it leaps.
     pub fn witness(&self, Path { moves, mut valuation }: Path) -> Option<Witness> {
         let (terms, own) = (self.smt.terms(), self.program.clauses.len());
-        let fact = |step: &Move| step.args.iter().map(|&arg| valuation.constant(terms, arg)).collect();
+        let fact =
+            |step: &Move| step.args.iter().map(|&arg| valuation.constant(terms, arg)).collect();
         let facts: Vec<Vec<Term>> = moves.iter().map(fact).collect::<Option<_>>()?;
         if moves.iter().all(|step| step.clause < own) {
             let step = |(at, (step, fact)): (usize, (&Move, Vec<Term>))| {
@@ -150,23 +159,33 @@ impl<'s> Explorer<'s> {
             let steps = moves.iter().zip(facts).enumerate().map(step).collect();
             return Some(Witness::Derivation(Derivation { steps }));
         }
-        let mut route = Route { rules: self.program.clauses.ids().map(Rule::Clause).collect(), parts: Vec::new() };
+        let mut route = Route {
+            rules: self.program.clauses.ids().map(Rule::Clause).collect(),
+            parts: Vec::new(),
+        };
         let rule_of = |clause: usize| pihorn_clauses::RuleId::new(clause);
         for (at, step) in moves.iter().enumerate() {
-            let (rule, times, fact) = match step.clause.checked_sub(own).map(|leap| &self.leaps[leap]) {
-                None => (rule_of(step.clause), Int::ONE, facts[at].clone()),
-                Some(Leap { shift, cycle, .. }) => {
-                    let rules = cycle.iter().map(|clause| rule_of(clause.index()));
-                    let rule = rules.reduce(|inner, outer| route.rules.push(Rule::Resolved { outer, position: 0, inner }))?;
-                    let from = &facts[at - 1];
-                    match shift.turns(terms, from, &facts[at])? {
-                        times if times == Int::ONE => (rule, times, facts[at].clone()),
-                        times => (rule, times, shift.moved(terms, from, Leg::counter(terms))),
+            let (rule, times, fact) =
+                match step.clause.checked_sub(own).map(|leap| &self.leaps[leap]) {
+                    None => (rule_of(step.clause), Int::ONE, facts[at].clone()),
+                    Some(Leap { shift, cycle, .. }) => {
+                        let rules = cycle.iter().map(|clause| rule_of(clause.index()));
+                        let rule = rules.reduce(|inner, outer| {
+                            route.rules.push(Rule::Resolved { outer, position: 0, inner })
+                        })?;
+                        let from = &facts[at - 1];
+                        match shift.turns(terms, from, &facts[at])? {
+                            times if times == Int::ONE => (rule, times, facts[at].clone()),
+                            times => (rule, times, shift.moved(terms, from, Leg::counter(terms))),
+                        }
                     }
-                }
-            };
+                };
             let sorts: Vec<_> = fact.iter().map(|&value| terms.sort(value)).collect();
-            route.parts.push(Leg { rule, times, reaches: terms.all_equal(&terms.parameters(&sorts), &fact) });
+            route.parts.push(Leg {
+                rule,
+                times,
+                reaches: terms.all_equal(&terms.parameters(&sorts), &fact),
+            });
         }
         Some(Witness::Route(route.trimmed()))
     }

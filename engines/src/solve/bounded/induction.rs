@@ -24,13 +24,20 @@ pub struct Induction<'s> {
 
 impl<'s> Induction<'s> {
     pub fn new(smt: &'s Smt<'s>, program: Rc<Program>) -> Induction<'s> {
-        Induction { smt, unrolling: Unrolling::from_anywhere(smt, Rc::clone(&program)), program, doomed: None }
+        Induction {
+            smt,
+            unrolling: Unrolling::from_anywhere(smt, Rc::clone(&program)),
+            program,
+            doomed: None,
+        }
     }
 
     /// Says of the layers from `first` on that their facts satisfy `invariants`.
     fn assume(&mut self, invariants: &Model, first: usize) {
         let terms = self.smt.terms();
-        for (predicate, place) in self.unrolling.layers[first..].iter().flat_map(|layer| layer.entries()) {
+        for (predicate, place) in
+            self.unrolling.layers[first..].iter().flat_map(|layer| layer.entries())
+        {
             let Some(place) = place else { continue };
             let holds = terms.instantiate(invariants.formulas[predicate], &place.args);
             self.unrolling.solver.assert(terms.implies(place.is_taken, holds));
@@ -38,23 +45,40 @@ impl<'s> Induction<'s> {
     }
 
     /// Adds the facts from which `clause` leads to a doomed one, and says whether any were new.
-    fn go_back(&self, clause: &Clause, invariants: &Model, doomed: &mut IdVec<PredicateId, Vec<Term>>) -> Result<bool, Stop> {
+    fn go_back(
+        &self,
+        clause: &Clause,
+        invariants: &Model,
+        doomed: &mut IdVec<PredicateId, Vec<Term>>,
+    ) -> Result<bool, Stop> {
         let terms = self.smt.terms();
-        let new: Vec<Term> = clause.head.args.iter().map(|&arg| terms.fresh(terms.sort(arg))).collect();
+        let new: Vec<Term> =
+            clause.head.args.iter().map(|&arg| terms.fresh(terms.sort(arg))).collect();
         let from = clause.body.first().map(|atom| atom.predicate);
-        let old = from.map_or(Vec::new(), |from| terms.parameters(&self.program.predicates[from].sorts));
-        let target = terms.instantiate(terms.or(doomed[clause.head.predicate].iter().copied()), &new);
+        let old =
+            from.map_or(Vec::new(), |from| terms.parameters(&self.program.predicates[from].sorts));
+        let target =
+            terms.instantiate(terms.or(doomed[clause.head.predicate].iter().copied()), &new);
         let formula = terms.and([clause.relation(terms, &[&new[..], &old].concat()), target]);
         let mut solver = self.smt.solver_with(formula);
         let Some(from) = from else {
-            return if solver.is_sat(&[])? { Err(Stop::GaveUp("the base case fails")) } else { Ok(false) };
+            return if solver.is_sat(&[])? {
+                Err(Stop::GaveUp("the base case fails"))
+            } else {
+                Ok(false)
+            };
         };
         solver.assert(invariants.formulas[from]);
         solver.assert(terms.not(terms.or(doomed[from].iter().copied())));
         let (variables, known) = (terms.variables([formula]), doomed[from].len());
         while solver.is_sat(&[])? {
             let is_parameter = |variable: Term| terms.parameter_position(variable).is_some();
-            let cube = terms.and(project(terms, formula, &is_parameter, &mut solver.valuation(&variables)?)?);
+            let cube = terms.and(project(
+                terms,
+                formula,
+                &is_parameter,
+                &mut solver.valuation(&variables)?,
+            )?);
             solver.assert(terms.not(cube));
             doomed[from].push(cube);
         }
@@ -73,7 +97,13 @@ impl Search for Induction<'_> {
             let first = if exchange.poll()? { 0 } else { depth - 1 };
             self.assume(exchange.invariants(), first);
             if !self.unrolling.may_fail()? {
-                self.doomed = Some(program.predicates.ids().map(|id| vec![Term::from(id == program.goal)]).collect());
+                self.doomed = Some(
+                    program
+                        .predicates
+                        .ids()
+                        .map(|id| vec![Term::from(id == program.goal)])
+                        .collect(),
+                );
             } else if depth == DEEPEST {
                 return Err(Stop::GaveUp("the step fails at every depth that was tried"));
             } else {
@@ -95,7 +125,10 @@ impl Search for Induction<'_> {
         let doomed = self.doomed.insert(doomed);
         outcome?;
         let safe = |(id, cubes): (PredicateId, &Vec<Term>)| {
-            terms.and([exchange.invariants().formulas[id], terms.not(terms.or(cubes.iter().copied()))])
+            terms.and([
+                exchange.invariants().formulas[id],
+                terms.not(terms.or(cubes.iter().copied())),
+            ])
         };
         Ok(Witness::Model(Model { formulas: doomed.entries().map(safe).collect() }))
     }

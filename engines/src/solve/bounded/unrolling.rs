@@ -5,7 +5,9 @@
 
 use std::rc::Rc;
 
-use pihorn_clauses::{Clause, IdVec, PredicateId, Program, Sort, Stop, Term, TermSet, Terms, Valuation};
+use pihorn_clauses::{
+    Clause, IdVec, PredicateId, Program, Sort, Stop, Term, TermSet, Terms, Valuation,
+};
 use pihorn_smt::{Smt, Solver, reduce};
 
 /// One predicate in one layer.
@@ -51,7 +53,14 @@ impl<'s> Unrolling<'s> {
     /// The path with no step.
     pub fn new(smt: &'s Smt<'s>, program: Rc<Program>) -> Unrolling<'s> {
         let clauses = program.clauses.iter().cloned().collect();
-        Unrolling { smt, program, clauses, layers: Vec::new(), formulas: Vec::new(), solver: smt.solver() }
+        Unrolling {
+            smt,
+            program,
+            clauses,
+            layers: Vec::new(),
+            formulas: Vec::new(),
+            solver: smt.solver(),
+        }
     }
 
     /// The path that stands at any fact of any predicate but the goal.
@@ -76,12 +85,15 @@ impl<'s> Unrolling<'s> {
         let terms = self.smt.terms();
         let (is_taken, before) = match (clause.body.first(), self.layers.last()) {
             (None, None) => (Term::TRUE, &[][..]),
-            (Some(atom), Some(layer)) => layer[atom.predicate].as_ref().map(|p| (p.is_taken, &p.args[..]))?,
+            (Some(atom), Some(layer)) => {
+                layer[atom.predicate].as_ref().map(|p| (p.is_taken, &p.args[..]))?
+            }
             _ => return None,
         };
         let args = [args, before].concat();
         let kept: TermSet = args.iter().copied().collect();
-        let formula = reduce(terms, clause.relation(terms, &args), &|v| kept.contains(&v), &[]).formula;
+        let formula =
+            reduce(terms, clause.relation(terms, &args), &|v| kept.contains(&v), &[]).formula;
         Some(terms.and([is_taken, formula]))
     }
 
@@ -93,8 +105,10 @@ impl<'s> Unrolling<'s> {
             (atom, layer) => atom.is_none() && layer.is_none(),
         };
         let usable = self.clauses.iter().enumerate();
-        let usable: Vec<_> = usable.filter(|(_, c)| wanted(c.head.predicate) && can_follow(c)).collect();
-        let is_one_place = usable.windows(2).all(|w| w[0].1.head.predicate == w[1].1.head.predicate);
+        let usable: Vec<_> =
+            usable.filter(|(_, c)| wanted(c.head.predicate) && can_follow(c)).collect();
+        let is_one_place =
+            usable.windows(2).all(|w| w[0].1.head.predicate == w[1].1.head.predicate);
         let mut layer: Layer = self.program.predicates.map(|_| None);
         let (mut formulas, mut parts) = (vec![Term::FALSE; self.clauses.len()], Vec::new());
         for &(at, clause) in &usable {
@@ -148,7 +162,8 @@ impl<'s> Unrolling<'s> {
         let terms = self.smt.terms();
         let (_, formulas, _) = self.layer(|predicate| predicate == self.program.goal);
         let places = self.layers.last().into_iter().flat_map(|layer| layer.iter().flatten());
-        let known: TermSet = places.flat_map(|p| p.args.iter().copied().chain([p.is_taken])).collect();
+        let known: TermSet =
+            places.flat_map(|p| p.args.iter().copied().chain([p.is_taken])).collect();
         for formula in formulas {
             if terms.variables([formula]).iter().all(|variable| known.contains(variable)) {
                 self.solver.assert(terms.not(formula));
@@ -162,16 +177,23 @@ impl<'s> Unrolling<'s> {
         let terms = self.smt.terms();
         let first = self.layers.len().saturating_sub(count);
         let places = self.layers[first.saturating_sub(1)..].iter().flat_map(|l| l.iter().flatten());
-        let own = places.flat_map(|p| p.args.iter().copied().chain(p.ways.iter().map(|w| w.1)).chain([p.is_taken]));
-        let variables = terms.variables(own.chain(self.formulas[first..].iter().flatten().copied()));
+        let own = places.flat_map(|p| {
+            p.args.iter().copied().chain(p.ways.iter().map(|w| w.1)).chain([p.is_taken])
+        });
+        let variables =
+            terms.variables(own.chain(self.formulas[first..].iter().flatten().copied()));
         let mut valuation = self.solver.valuation(&variables)?;
         let last = self.layers.last().ok_or(LOST)?;
-        let mut is_taken = |place: &Option<Place>| place.as_ref().is_some_and(|p| valuation.holds(terms, p.is_taken));
+        let mut is_taken = |place: &Option<Place>| {
+            place.as_ref().is_some_and(|p| valuation.holds(terms, p.is_taken))
+        };
         let mut predicate = last.entries().find(|(_, place)| is_taken(place)).ok_or(LOST)?.0;
         let mut moves = Vec::new();
         for (layer, formulas) in self.layers.iter().zip(&self.formulas).skip(first).rev() {
             let Place { ways, args, .. } = layer[predicate].as_ref().ok_or(LOST)?;
-            let Some(&(clause, _)) = ways.iter().rfind(|way| valuation.holds(terms, way.1)) else { break };
+            let Some(&(clause, _)) = ways.iter().rfind(|way| valuation.holds(terms, way.1)) else {
+                break;
+            };
             moves.push(Move { clause, args: args.clone(), formula: formulas[clause] });
             predicate = self.clauses[clause].body.first().map_or(predicate, |atom| atom.predicate);
         }

@@ -68,10 +68,7 @@ impl Pdr<'_> {
         let mut guesses = Vec::new();
         if let (&[sum], 1) = (&sums[..], moving.len()) {
             let rest = cube.filter(|literal| bound(terms, literal).is_none_or(|b| b.sum != sum));
-            guesses.extend(
-                ((1..cube.len()).contains(&rest.len()))
-                    .then_some(rest),
-            );
+            guesses.extend(((1..cube.len()).contains(&rest.len())).then_some(rest));
         } else if sums.len() <= MAX_DIMENSIONS {
             let fixed = lemma.filter(|literal| !moving.has(literal));
             let hull = hull(terms, &members, &fixed, &sums);

@@ -16,7 +16,9 @@ mod summaries;
 use std::rc::Rc;
 use std::time::Duration;
 
-use pihorn_clauses::{Witness, Model, ClauseId, IdVec, PredicateId, Program, Stop, Term, Valuation};
+use pihorn_clauses::{
+    ClauseId, IdVec, Model, PredicateId, Program, Stop, Term, Valuation, Witness,
+};
 use pihorn_smt::Smt;
 use rustc_hash::FxHashMap;
 
@@ -46,7 +48,8 @@ impl Style {
     /// The variant that solves most.
     pub const USUAL: Style = Style { is_inventive: true, is_persistent: true, is_backwards: false };
     /// Its opposite, which diverges on other clauses.
-    pub const PLAIN: Style = Style { is_inventive: false, is_persistent: false, is_backwards: true };
+    pub const PLAIN: Style =
+        Style { is_inventive: false, is_persistent: false, is_backwards: true };
 }
 
 pub struct Pdr<'s> {
@@ -209,7 +212,9 @@ impl<'s> Pdr<'s> {
                 }
             },
         };
-        if self.style.is_persistent && excluded_to < self.round && self.agenda.get(id).guess.is_none()
+        if self.style.is_persistent
+            && excluded_to < self.round
+            && self.agenda.get(id).guess.is_none()
         {
             self.agenda.postpone(id, excluded_to + 1);
         } else {

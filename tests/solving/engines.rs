@@ -1,0 +1,110 @@
+//! Each engine on the kind of clauses that it is there for.
+
+use pihorn::{Format, Verdict};
+
+use crate::{patient, read, solve_with, z3};
+
+pub const MILLION_STEPS: &str = "
+    loop(0, 0, 1).
+    step(I + 1, J, S + I) :- loop(I, J, S).
+    loop(I, J + 2, S) :- step(I, J, S), I =< 600000.
+    loop(I, J - 1, S) :- step(I, J, S), I > 600000.
+    false :- loop(I, 800000, _), I > 600000.";
+
+const TWO_PHASES: &str = "
+    loop(0, 5000).
+    loop(X + 1, Y) :- loop(X, Y), X < 5000.
+    loop(X + 1, Y + 1) :- loop(X, Y), X >= 5000.
+    false :- loop(10000, Y), Y =\\= 10000.";
+
+const WRAPPING: &str = "
+    loop(0, 0, 0).
+    loop((T + 1) mod 600, N + 1, S) :- loop(T, N, R), (T < 300, S = R + 2 ; T >= 300, S = R).
+    false :- loop(0, N, S), N =\\= S.";
+
+const ROTATION: &str = "
+    ring(1, 2, 3).
+    ring(B, C, A) :- ring(A, B, C).
+    false :- ring(0, _, _).";
+
+const MCCARTHY: &str = "
+    f(X, X - 10) :- X > 100.
+    f(X, Z) :- X =< 100, f(X + 11, Y), f(Y, Z).
+    false :- f(X, Y), X =< 101, Y =\\= 91.";
+
+const FIBONACCI: &str = "
+    fib(N, N) :- N >= 0, N =< 1.
+    fib(N, A + B) :- N > 1, fib(N - 1, A), fib(N - 2, B).
+    false :- fib(9, 34).";
+
+const SHALLOW: &str = "
+    loop(1, 0).
+    loop(2*X + D, N + 1) :- loop(X, N), D >= 0, D =< 1.
+    false :- loop(45, 5).";
+
+const COPY: &str = "
+    copy(_, _, P, Q, 0, N) :- P > 0, Q > 0, N > 0.
+    copy(A, C, P, Q, I + 1, N) :- copy(A, B, P, Q, I, N), I < N, read(A, P + I, V), write(B, Q + I, V, C).
+    false :- copy(A, B, P, Q, I, N), I >= N, K >= 0, K < N, read(A, P + K, V), read(B, Q + K, W), V =\\= W.";
+
+const FILL: &str = "
+    fill(_, 0, N) :- N > 0.
+    fill(B, I + 1, N) :- fill(A, I, N), I < N, write(A, I, 7, B).
+    false :- fill(A, I, N), I >= N, K >= 0, K < N, read(A, K, V), V =\\= 7.";
+
+const WORDS: &str = "
+    (declare-fun loop ((_ BitVec 32) (_ BitVec 32)) Bool)
+    (assert (loop #x00000000 #x00000001))
+    (assert (forall ((x (_ BitVec 32)) (y (_ BitVec 32)))
+      (=> (loop x y) (loop (bvadd x #x00000003) (bvadd y #x00000003)))))
+    (assert (forall ((x (_ BitVec 32))) (=> (loop x x) false)))
+    (check-sat)";
+
+#[test]
+fn each_engine_answers_with_a_witness_that_others_accept() {
+    for (engine, text, expected) in [
+        ("pdr", MCCARTHY, Verdict::Sat),
+        ("pdr", FIBONACCI, Verdict::Unsat),
+        ("plain-pdr", ROTATION, Verdict::Sat),
+        ("abstraction", TWO_PHASES, Verdict::Sat),
+        ("abstraction", WRAPPING, Verdict::Sat),
+        ("candidates", WORDS, Verdict::Sat),
+        ("bounded", SHALLOW, Verdict::Unsat),
+        ("acceleration", MILLION_STEPS, Verdict::Unsat),
+        ("k-induction", &ROTATION.replace("ring(0, _, _)", "ring(A, _, _), A < 0"), Verdict::Sat),
+        ("cell-pdr", COPY, Verdict::Sat),
+        ("cell-candidates", FILL, Verdict::Sat),
+        ("cell-abstraction", FILL, Verdict::Sat),
+    ] {
+        let script = read(text).export(Format::SmtLib).unwrap();
+        let solution = solve_with(&script, &[engine], &patient());
+        assert_eq!(
+            (solution.verdict, solution.engine.as_deref()),
+            (expected, Some(engine)),
+            "{text}"
+        );
+        solution.model.iter().for_each(|model| z3::assert_is_model(&script, model));
+    }
+}
+
+#[test]
+fn a_million_steps_take_a_few_lines() {
+    let solution = solve_with(MILLION_STEPS, &["acceleration"], &patient());
+    let (lines, certificate) = (solution.derivation.unwrap(), solution.certificate.unwrap());
+    assert!(lines.lines().count() < 12 && lines.contains("for K = 1 to "), "{lines}");
+    assert!(certificate.len() < 5000, "{certificate}");
+}
+
+#[test]
+fn cells_never_turn_a_failing_program_safe_or_a_safe_one_failing() {
+    let off_by_one = FILL.replace("K < N", "K =< N");
+    // Two cells are needed to see that this one is safe.
+    let two_cells = "p(A) :- write(_, 0, X, B), write(B, 1, X, A). p(A) :- p(B), write(B, 2, 0, A).
+                     false :- p(A), read(A, 0, X), read(A, 1, Y), X =\\= Y.";
+    for text in [&off_by_one, two_cells] {
+        let solution = solve_with(text, &["cell-pdr", "cell-candidates"], &patient());
+        assert_eq!(solution.verdict, Verdict::Unknown, "{text}");
+    }
+    assert_eq!(solve_with(&off_by_one, &[], &patient()).verdict, Verdict::Unsat);
+    assert_eq!(solve_with(two_cells, &[], &patient()).verdict, Verdict::Sat);
+}

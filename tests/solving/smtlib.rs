@@ -1,0 +1,106 @@
+//! What the SMT-LIB reader accepts, and what it refuses.
+
+use pihorn::{Clauses, Verdict};
+
+use crate::solve;
+
+const P: &str = "(declare-fun p (Int) Bool) (assert (p 3))";
+
+#[test]
+fn each_form_has_its_meaning() {
+    // Each script has a `?`. It is satisfiable with the first number there, and not with the second.
+    for (script, sat, unsat) in [
+        ("(assert (forall ((x Int)) (=> (p x) (> x ?))))", "2", "3"),
+        ("(assert (forall ((x Int)) (or (not (p x)) (distinct x 1 ?))))", "2", "3"),
+        ("(assert (not (exists ((x Int)) (and (p x) (= x ?)))))", "4", "3"),
+        ("(assert (forall ((x Int)) (! (=> (p x) (not (= x ?))) :named query)))", "4", "3"),
+        (
+            "(assert (forall ((x Int) (y Int)) (let ((x y) (y x)) (=> (and (p y) (= x 0)) (< x y ?)))))",
+            "4",
+            "3",
+        ),
+        ("(assert (forall ((x Int)) (=> (p x) (= (div (- x) 2) (- ?)))))", "2", "1"),
+        ("(assert (forall ((x Int)) (=> (p x) (= (mod (- x) (- 2)) ?))))", "1", "0"),
+        ("(assert (forall ((x Int)) (=> (p x) (= (ite (> x 0) (abs (- x)) 0) ?))))", "3", "0"),
+        ("(assert (forall ((x Int)) (=> (p x) (< (/ (to_real x) 2.0) ?))))", "1.6", "1.5"),
+        ("(define-fun q ((y Int)) Bool (p (- y 1))) (assert (not (q ?)))", "3", "4"),
+        (
+            "(declare-fun |a b| (Bool) Bool) (assert (|a b| (> 3 ?))) (assert (not (|a b| true)))",
+            "3",
+            "2",
+        ),
+        ("(assert (forall ((x Int)) (=> (or (p x) (p (- x))) (> x (- ?)))))", "4", "3"),
+        (
+            "(assert (forall ((x Int)) (=> (p x) (= (select ((as const (Array Int Int)) x) 9) ?))))",
+            "3",
+            "9",
+        ),
+        (
+            "(assert (forall ((m (Array (Array Int Int) Int)) (k (Array Int Int))) (= (select (store m k 1) k) ?)))",
+            "1",
+            "2",
+        ),
+        ("(assert (forall ((w (_ BitVec 8))) (bvule (bvand w #x0f) (_ bv? 8))))", "15", "14"),
+        ("(push 1) (assert (not (p 3))) (pop 1) (assert (not (p ?)))", "2", "3"),
+    ] {
+        for (number, expected) in [(sat, Verdict::Sat), (unsat, Verdict::Unsat)] {
+            let text = format!("(set-logic HORN) {P} {} (check-sat)", script.replace('?', number));
+            assert_eq!(solve(&text).verdict, expected, "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_query_is_sat_when_it_cannot_be_derived() {
+    for (bound, expected) in [(5, Verdict::Sat), (4, Verdict::Unsat)] {
+        let script = format!(
+            "(declare-rel count (Int)) (declare-rel bad ()) (declare-var n Int) (rule (count 0))
+             (rule (=> (and (count n) (< n 5)) (count (+ n 1)))) (rule (=> (and (count n) (> n {bound})) bad)) (query bad)"
+        );
+        assert_eq!(solve(&script).verdict, expected);
+    }
+}
+
+#[test]
+fn a_model_defines_every_declared_predicate() {
+    let model =
+        solve(&format!("{P} (declare-fun |not used| (Real Bool) Bool) (check-sat)")).model.unwrap();
+    assert!(model.contains("(define-fun p ((x0 Int)) Bool"), "{model}");
+    assert!(model.contains("(define-fun |not used| ((x0 Real) (x1 Bool)) Bool"), "{model}");
+}
+
+#[test]
+fn a_large_boolean_body_stays_one_clause() {
+    let variables: String = (0..200).map(|at| format!("(x{at} Int)")).collect();
+    let choices: String = (0..200).map(|at| format!("(or (= x{at} 0) (= x{at} 1))")).collect();
+    let script = format!(
+        "{P} (assert (forall ({variables}) (=> (and {choices} (p (+ x0 x199))) false))) (check-sat)"
+    );
+    assert_eq!(format!("{:?}", crate::read(&script)).matches(".\n").count(), 2);
+    assert_eq!(solve(&script).verdict, Verdict::Sat);
+}
+
+#[test]
+fn what_is_refused_has_a_place_and_a_cause() {
+    let deep = format!("(assert (p {}0{}))", "(- ".repeat(5000), ")".repeat(5000));
+    for (script, at, cause) in [
+        ("(assert (or (p 1) (p 2)))", "(p ", "not a Horn clause"),
+        ("(assert (exists ((x Int)) (p x)))", "(exists", "not a Horn clause"),
+        ("(assert (=> (forall ((x Int)) (p x)) false))", "(forall", "not a Horn clause"),
+        ("(assert (p true))", "true", "Int"),
+        ("(assert (p 1 2))", "(p", "argument"),
+        ("(assert (q 1))", "q", "`q`"),
+        ("(declare-fun p (Int) Bool)", "p", "twice"),
+        ("(declare-fun s (String) Bool)", "String", "unsupported sort"),
+        ("(declare-fun s ((Array (Array Bool Bool) Int)) Bool)", "(Array Bool", "index"),
+        ("(declare-fun s ((_ BitVec 0)) Bool)", "(_", "bits"),
+        ("(declare-datatypes ((L 0)) (((nil))))", "declare", "data types"),
+        ("(assert (p 1)", "(assert", "closed"),
+        (&deep, "- ", "deeper"),
+    ] {
+        let text = format!("{P}\n{script}");
+        let error = Clauses::from_smtlib(&text).expect_err(script);
+        let is_placed = error.line == 2 && text[error.bytes.start..].starts_with(at);
+        assert!(is_placed && error.message.contains(cause), "{error} for {:.80}", script);
+    }
+}
