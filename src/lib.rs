@@ -50,3 +50,7 @@ pub mod unstable {
     pub use crate::drivers::transform::transform;
     pub use crate::schedule::{Collector, EngineRecord, Fate, Rota, Run, Scheduler, Turns, Wire};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;

@@ -91,7 +91,7 @@ impl<'t> Smt<'t> {
     pub fn is_sat(&self, formula: Term) -> Result<bool, Stop> {
         match formula {
             Term::TRUE | Term::FALSE => Ok(formula == Term::TRUE),
-            _ => self.solver_with(formula).is_sat(&[]),
+            _ => self.solver_with(formula).is_sat_with_restarts(&[]),
         }
     }
 

@@ -4,6 +4,8 @@
 //! the context is made when first needed, and made anew after an interruption or when an
 //! assertion needs another theory.
 
+use std::time::Duration;
+
 use pihorn_clauses::{Stop, Term, Valuation};
 
 use crate::Smt;
@@ -13,6 +15,9 @@ use crate::yices::{Context, Native, Status, Theories};
 /// How often an approximated formula is refined before the solver gives up on it. More rounds
 /// decide more non-linear formulas, and waste more on those that stay open.
 const REFINEMENT_ROUNDS: usize = 40;
+
+/// The time for a search before its first restart.
+const FIRST_PATIENCE: Duration = Duration::from_millis(60);
 
 /// A stack of assertions, to be checked under changing assumptions.
 pub struct Solver<'s> {
@@ -25,6 +30,9 @@ pub struct Solver<'s> {
     /// search with assumptions, and would then call them satisfiable.
     refuted_at: Option<usize>,
     core: Vec<Term>,
+    /// How many searches in a row were cut short. Integer search that has gone astray often ends
+    /// at once in another order.
+    interruptions: u32,
     /// The model of the last search, where that had to be confirmed by evaluation.
     confirmed: Option<Valuation>,
 }
@@ -39,7 +47,16 @@ struct Cache<'s> {
 impl<'s> Solver<'s> {
     pub(crate) fn new(smt: &'s Smt<'s>) -> Solver<'s> {
         let (assertions, marks, core) = Default::default();
-        Solver { smt, assertions, marks, cache: None, refuted_at: None, core, confirmed: None }
+        Solver {
+            smt,
+            assertions,
+            marks,
+            cache: None,
+            refuted_at: None,
+            core,
+            interruptions: 0,
+            confirmed: None,
+        }
     }
 
     /// Adds `formula` until the current level is popped.
@@ -81,10 +98,26 @@ impl<'s> Solver<'s> {
         self.confirmed = None;
         self.smt.check_budget()?;
         let result = self.search(assumptions);
+        self.interruptions = if result.is_err() { self.interruptions + 1 } else { 0 };
         if result.is_err() {
             self.cache = None;
         }
         result
+    }
+
+    /// The same, but a long search is begun again in another order, with three times the patience.
+    pub fn is_sat_with_restarts(&mut self, assumptions: &[Term]) -> Result<bool, Stop> {
+        let (smt, mut patience) = (self.smt, FIRST_PATIENCE);
+        loop {
+            let search = || match self.is_sat(assumptions) {
+                Err(Stop::OutOfTime) => Err(Stop::OutOfTime),
+                decided => Ok(decided),
+            };
+            match smt.attempt(patience, search)? {
+                Some(decided) => return decided,
+                None => patience *= 3,
+            }
+        }
     }
 
     /// After an unsatisfiable search, the assumptions that were needed, in their given order.
@@ -146,7 +179,9 @@ impl<'s> Solver<'s> {
         self.synchronise(&assumed)?;
         for _ in 0..REFINEMENT_ROUNDS {
             let (None, Some(cache)) = (self.refuted_at, &mut self.cache) else { return Ok(false) };
-            if let Status::Unsat(needed) = cache.context.check(&assumed, &self.smt.budget())? {
+            if let Status::Unsat(needed) =
+                cache.context.check(&assumed, self.interruptions, &self.smt.budget())?
+            {
                 self.core = needed.into_iter().map(|position| assumptions[position]).collect();
                 self.refuted_at = self.core.is_empty().then_some(cache.depth);
                 return Ok(false);

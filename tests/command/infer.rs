@@ -21,7 +21,7 @@ fn the_report_is_short_and_no_file_is_written() {
 #[test]
 fn diverging_inputs_get_a_row() {
     let ran = Folder::with(include_str!("../../benchmarks/diverging.pl")).run("p.pl").succeeded();
-    assert!(ran.out.contains("diverges when  A >= 0, A =< 10\n"), "{ran:#?}");
+    assert!(ran.out.contains(" A >= 0, A =< 10\noptimal"), "{ran:#?}");
 }
 
 #[test]
@@ -156,7 +156,7 @@ fn an_exact_report_starts_with_the_weakest_precondition_and_ends_with_a_failing_
 #[test]
 fn given_restricts_the_inputs() {
     let folder = Folder::with(COUNTDOWN);
-    assert_eq!(folder.run("p.pl --json --given A=5").json()["prolog"]["safe"], "A = 5, B >= 5");
+    assert_eq!(folder.run("p.pl --json --given A>=5").json()["prolog"]["safe"], "A >= 5, B >= A");
     folder.run("p.pl --given C>0").assert_refused("`C` is not an input");
     folder.run("p.pl --given A>").assert_refused("--given:1:");
     folder.run("p.pl --given loop(A,B)").assert_refused("not a constraint");

@@ -37,7 +37,7 @@ impl Running {
     /// A search that has found something and goes on.
     fn under_way() -> Running {
         let mut running = Running::start("p.pl --exact --json -v --timeout 120");
-        assert!((&mut running.errors).lines().any(|line| line.unwrap().contains("round 2")));
+        assert!((&mut running.errors).lines().any(|line| line.unwrap().contains("checked the")));
         running
     }
 

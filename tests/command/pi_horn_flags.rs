@@ -82,7 +82,7 @@ fn itr_limits_the_rounds() {
 fn model_v_array_and_help_say_more() {
     let folder = Folder::with(COUNTDOWN);
     assert!(folder.run("p.pl -model").succeeded().out.contains("% round 1, towards false\n"));
-    assert!(folder.run("p.pl -v").succeeded().err.contains("round 1"));
+    assert!(folder.run("p.pl -v").succeeded().err.contains("a round of transformation took"));
     assert!(folder.run("-help").succeeded().out.contains("Usage"));
     assert!(folder.run("p.pl -help").succeeded().out.contains("-unfoldF"));
 

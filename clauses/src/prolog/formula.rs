@@ -191,7 +191,12 @@ impl<'w> Writer<'w> {
             };
             text += &magnitude;
         };
-        for (term, coefficient) in summands {
+        // A sum reads better if it does not start with a minus.
+        let leads = constant.is_positive() && summands.iter().all(|(_, c)| c.is_negative());
+        if leads {
+            add(constant, constant.to_string());
+        }
+        for (term, coefficient) in summands.iter().sorted_by_key(|(_, c)| c.is_negative()) {
             let magnitude = match coefficient.abs() {
                 _ if coefficient.is_one() => self.expression(*term),
                 one if one.is_one() => self.factor(*term),
@@ -199,7 +204,7 @@ impl<'w> Writer<'w> {
             };
             add(coefficient, magnitude);
         }
-        if summands.is_empty() || !constant.is_zero() {
+        if !leads && (summands.is_empty() || !constant.is_zero()) {
             add(constant, constant.abs().to_string());
         }
         text

@@ -38,7 +38,7 @@ pub fn saturate(
     smt: &Smt,
     evidence: &mut Evidence,
     focus: Term,
-    (passes, directed): (usize, bool),
+    (passes, directed): (u32, bool),
     effort: Duration,
 ) -> Result<(), Stop> {
     let terms = smt.terms();

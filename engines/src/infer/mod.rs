@@ -4,6 +4,7 @@
 //! turns whatever has arrived into [`Preconditions`].
 
 mod closing;
+mod cycle;
 mod derivable;
 mod evidence;
 mod findings;
@@ -14,6 +15,7 @@ mod region;
 mod saturation;
 mod side;
 mod specialised;
+mod state;
 mod totality;
 
 use pihorn_clauses::{Atom, Clause, Portable, PredicateId, Program, Term, Terms};

@@ -1,5 +1,7 @@
 //! The regions that have passed the checker, with their proofs. Nothing else is ever reported.
 
+use std::time::Duration;
+
 use pihorn_clauses::{Argument, Model, PredicateId, Stop, Term};
 use pihorn_smt::Smt;
 
@@ -63,23 +65,25 @@ impl Never {
 }
 
 impl Proofs {
-    /// Adds those of the new arguments in `evidence` that prove something new. Returns the
-    /// rejections. If time runs out, the arguments that were not yet looked at stay there.
+    /// Adds those of the new arguments in `evidence` that prove something new, and returns the
+    /// rejections. One whose check takes more than `effort` is dropped.
     pub(super) fn add_arguments(
         &mut self,
         smt: &Smt,
         problem: &Problem,
         evidence: &mut Evidence,
+        effort: Duration,
     ) -> Result<Vec<Rejection>, Stop> {
         let (terms, mut rejections) = (smt.terms(), Vec::new());
         while let Some((region, argument)) = evidence.arguments.last() {
             if smt.may_be_sat(terms.and([*region, terms.not(self.can_fail)]))? {
-                match check_can_fail(smt, problem, *region, std::slice::from_ref(argument)) {
+                match within(smt, effort, || {
+                    check_can_fail(smt, problem, *region, std::slice::from_ref(argument))
+                })? {
                     Ok(()) => {
                         self.can_fail = terms.or([self.can_fail, *region]);
                         self.arguments.push(argument.clone());
                     }
-                    Err(Rejection::Undecided(Stop::OutOfTime)) => return Err(Stop::OutOfTime),
                     Err(rejection) => rejections.push(rejection),
                 }
             }
@@ -88,4 +92,15 @@ impl Proofs {
         evidence.reached = self.can_fail;
         Ok(rejections)
     }
+}
+
+/// The outcome of `check` with `effort` for it. The error is that the session's budget is spent.
+pub(super) fn within(
+    smt: &Smt,
+    effort: Duration,
+    check: impl FnOnce() -> Result<(), Rejection>,
+) -> Result<Result<(), Rejection>, Stop> {
+    let outcome = smt.attempt(effort, || Ok(check()))?.unwrap_or(Err(Stop::OutOfTime.into()));
+    outcome.is_err().then(|| smt.check_budget()).transpose()?;
+    Ok(outcome)
 }

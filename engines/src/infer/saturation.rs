@@ -191,6 +191,10 @@ impl<'s> Saturation<'s> {
             return Ok(None);
         }
         let sorts = &self.known.program.predicates[predicate].sorts;
+        if sorts.contains(&Sort::Real) {
+            // No linear formula says that a real is a whole number of strides away.
+            return Ok(None);
+        }
         let end: Vec<Term> = sorts.iter().map(|&sort| terms.fresh(sort)).collect();
         let (mut cube, mut args, mut parts, mut cycle) =
             (last, end.clone(), Vec::new(), Vec::new());

@@ -107,7 +107,7 @@ impl Smt<'_> {
         let variables = terms.variables([premise, conclusion]);
         let (mut uncovered, mut extension) =
             (self.solver_with(premise), self.solver_with(conclusion));
-        while uncovered.is_sat(&[])? {
+        while uncovered.is_sat_with_restarts(&[])? {
             let mut point = uncovered.valuation(&given)?;
             let at_point = |&v: &Term| Some(terms.eq(v, point.constant(terms, v)?));
             let point: Vec<Term> =

@@ -1,5 +1,6 @@
 //! One Yices context: a stack of assertions and a search over them.
 
+use std::ffi::CString;
 use std::ptr;
 
 use pihorn_clauses::{Budget, Stop};
@@ -61,19 +62,24 @@ impl<'y> Context<'y> {
         accepted(unsafe { sys::yices_pop(self.raw) })
     }
 
-    pub fn check(&mut self, assumptions: &[Native], budget: &Budget) -> Result<Status, Stop> {
+    /// Each `variation` searches in another order, and 0 in Yices' own.
+    pub fn check(
+        &mut self,
+        assumptions: &[Native],
+        variation: u32,
+        budget: &Budget,
+    ) -> Result<Status, Stop> {
+        let parameters = (variation > 0).then(|| Parameters::new(self.raw, variation));
+        let parameters = parameters.as_ref().map_or(ptr::null(), |own| own.0.cast_const());
         let ids: Vec<sys::term_t> = assumptions.iter().map(|assumption| assumption.id).collect();
         // SAFETY: `self` keeps the context alive, the array has the stated length, and C code does
         // not unwind.
         let status = unsafe {
             self.yices.watchdog.watch(self.raw, budget, || match ids.len() as u32 {
-                0 => sys::yices_check_context(self.raw, ptr::null()),
-                n => sys::yices_check_context_with_assumptions(
-                    self.raw,
-                    ptr::null(),
-                    n,
-                    ids.as_ptr(),
-                ),
+                0 => sys::yices_check_context(self.raw, parameters),
+                n => {
+                    sys::yices_check_context_with_assumptions(self.raw, parameters, n, ids.as_ptr())
+                }
             })
         };
         match status.ok_or(Stop::OutOfTime)? {
@@ -104,6 +110,38 @@ impl<'y> Context<'y> {
     pub fn model(&self) -> Result<Model<'y>, Stop> {
         // SAFETY: the context is alive, and a non-null result is a model that nothing else owns.
         unsafe { Model::own(self.yices, sys::yices_get_model(self.raw, 1)).ok_or(REJECTED) }
+    }
+}
+
+/// Settings for one search.
+struct Parameters(*mut sys::param_t);
+
+impl Parameters {
+    fn new(context: *mut sys::context_t, variation: u32) -> Parameters {
+        let seed = CString::new(variation.to_string()).unwrap_or_default();
+        let branching = [c"default", c"theory", c"negative", c"positive"][variation as usize % 4];
+        let adjusts = if variation % 2 == 1 { c"true" } else { c"false" };
+        // SAFETY: the caller's context is alive, the record is new, and each text ends in NUL.
+        unsafe {
+            let record = sys::yices_new_param_record();
+            sys::yices_default_params_for_context(context, record);
+            for (name, value) in [
+                (c"random-seed", &*seed),
+                (c"randomness", c"0.1"),
+                (c"branching", branching),
+                (c"simplex-adjust", adjusts),
+            ] {
+                sys::yices_set_param(record, name.as_ptr(), value.as_ptr());
+            }
+            Parameters(record)
+        }
+    }
+}
+
+impl Drop for Parameters {
+    fn drop(&mut self) {
+        // SAFETY: this value owns the record.
+        unsafe { sys::yices_free_param_record(self.0) };
     }
 }
 
