@@ -23,7 +23,7 @@ fn formulas_read_naturally() {
         (Sort::Int, "A - B =< 0, 0 =< B", "B >= 0, B >= A", "(and (>= B 0) (>= B A))"),
         (Sort::Int, "A >= B + 1 ; B =< -1", "B < 0 ; B < A", "(or (< B 0) (< B A))"),
         (Sort::Int, "A < 11, A > -1", "A >= 0, A =< 10", "(and (>= A 0) (<= A 10))"),
-        (Sort::Int, "A >= 11 ; A =< -4", "A < -3 ; A > 10", "(or (< A (- 3)) (> A 10))"),
+        (Sort::Int, "A >= 11 ; A =< -4", "A =< -4 ; A >= 11", "(or (<= A (- 4)) (>= A 11))"),
         (Sort::Int, "4*A - 2*B = 6", "B = 2*A - 3", "(= B (+ (* 2 A) (- 3)))"),
         (Sort::Int, "-A - B =\\= 0", "A + B =\\= 0", "(not (= (+ A B) 0))"),
         (Sort::Int, "0 = A mod 2", "A mod 2 =:= 0", "(= (mod A 2) 0)"),
@@ -43,7 +43,7 @@ fn formulas_read_naturally() {
 fn clauses_keep_their_names_and_read_back_unchanged() {
     let text = "init(N, Mem).\n\
                 'Loop\\'s'(N + 1, Mem) :- N > 0, init(N, Mem).\n\
-                false :- (N < 0 ; N > 5), 'Loop\\'s'(N, Mem).\n\
+                false :- (N < 0 ; N >= 6), 'Loop\\'s'(N, Mem).\n\
                 safe :- unsafe.\n";
     let terms = Terms::new();
     let program = prolog::read(&terms, text, Sort::Int).unwrap().program;

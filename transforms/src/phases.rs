@@ -203,8 +203,12 @@ fn over_parameters(terms: &Terms, atom: &Atom, tests: &[Term]) -> Vec<Term> {
     let parameters = terms.parameters(&atom.args.iter().map(|&arg| terms.sort(arg)).collect_vec());
     let own: TermSet = parameters.iter().copied().collect();
     let is_own = |variable: Term| own.contains(&variable);
+    // No equation can be solved for a read, so an argument that is one is replaced as a whole.
+    let pairs = atom.args.iter().copied().zip(parameters.iter().copied());
+    let mut reads: Substitution = pairs.filter(|(arg, _)| *terms.op(*arg) == Op::Select).collect();
+    let tests = tests.iter().map(|&test| reads.apply(terms, test)).collect_vec();
     let rewritten =
-        reduce(terms, terms.all_equal(&atom.args, &parameters), &is_own, tests).observed;
+        reduce(terms, terms.all_equal(&atom.args, &parameters), &is_own, &tests).observed;
     let fits = |&test: &Term| {
         let variables = terms.variables([test]);
         let is_plain = |term: Term| {

@@ -48,8 +48,11 @@ impl Pass for RemoveCopies {
         let kept = pairs()
             .map(|(own, values)| own.iter().zip(values).map(|(a, b)| a == b).collect())
             .collect();
+        let equalities = |(own, values): (&Vec<Term>, &Option<Vec<Term>>)| {
+            values.as_ref().map_or(Term::FALSE, |values| terms.all_equal(own, values))
+        };
         let invariants =
-            Model { formulas: pairs().map(|(own, values)| terms.all_equal(own, values)).collect() };
+            Model { formulas: parameters.iter().zip(values.iter()).map(equalities).collect() };
         let erasure =
             Erasure { source: Rc::clone(source), kept, invariants, flow: Flow::FromPremises };
         Ok(erasure.rewrite(terms))
