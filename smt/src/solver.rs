@@ -66,6 +66,11 @@ impl<'s> Solver<'s> {
         }
     }
 
+    /// Frees the context, which takes some 400 KB. The next search makes another.
+    pub fn rest(&mut self) {
+        self.cache = None;
+    }
+
     /// Opens a level.
     pub fn push(&mut self) {
         self.marks.push(self.assertions.len());

@@ -17,10 +17,11 @@ pub struct Allowance {
 }
 
 impl Allowance {
-    pub fn of_cycle(cycle: u32) -> Allowance {
+    /// `first_round` is the time that the first round took, which is a measure of the program.
+    pub fn of_cycle(cycle: u32, first_round: Duration) -> Allowance {
         let factor = GROWTH.saturating_pow(cycle);
         Allowance {
-            effort: FIRST.effort.saturating_mul(factor),
+            effort: FIRST.effort.max(first_round).saturating_mul(factor),
             passes: FIRST.passes.saturating_mul(factor),
         }
     }

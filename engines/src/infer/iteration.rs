@@ -39,6 +39,8 @@ pub struct Iteration<'a> {
 struct Schedule {
     /// The steps of cycles that have been taken.
     steps: u32,
+    /// The time that the first round took.
+    first_round: Duration,
     /// The processor time at which work on a result that is good enough ends.
     finishing_until: Option<Duration>,
 }
@@ -87,6 +89,9 @@ impl Engine<Message> for Iteration<'_> {
             }
             let began = processor_time();
             smt.attempt(left, || state.step(method, allowance, status, round))?;
+            if self.schedule.first_round.is_zero() {
+                self.schedule.first_round = processor_time() - began;
+            }
             round
                 .link
                 .send(Message::Progress(format!("{method} took {:.1?}", processor_time() - began)));
@@ -114,7 +119,7 @@ impl Schedule {
         if (status.exact && !status.exits_matter) || options.max_rounds == Some(rounds) {
             return None;
         } else if rounds < FIRST_ROUNDS && !status.optimal {
-            return Some((Method::Transformation, Allowance::of_cycle(0)));
+            return Some((Method::Transformation, Allowance::of_cycle(0, self.first_round)));
         }
         loop {
             let (cycle, method) =
@@ -129,7 +134,7 @@ impl Schedule {
                 Some(Target::Exit) => status.exits_matter,
             };
             if helps {
-                return Some((method, Allowance::of_cycle(cycle)));
+                return Some((method, Allowance::of_cycle(cycle, self.first_round)));
             }
         }
     }

@@ -21,6 +21,8 @@ const CUBES_ELSEWHERE: usize = 16;
 /// The longest cycle that is accelerated, and the most for one predicate.
 const LONGEST_CYCLE: usize = 4;
 const MOST_LEAPS: usize = 24;
+/// With more clauses than this, their solvers give up their memory between turns.
+const MOST_AWAKE: usize = 250;
 const STRIDE_EFFORT: Duration = Duration::from_millis(20);
 
 /// A clause with its head over parameters, in a solver that excludes the head's known cubes.
@@ -112,6 +114,9 @@ impl<'s> Saturation<'s> {
                     self.order.insert(position, leap);
                     break;
                 }
+            }
+            if self.producers.len() > MOST_AWAKE {
+                self.producers[at].solver.rest();
             }
             position += usize::from(self.order.len() == leaps);
         }

@@ -13,6 +13,7 @@ mod reach;
 mod rule;
 mod summaries;
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -32,6 +33,9 @@ use summaries::{ALWAYS, Level, Summaries};
 /// The time for one query at first. A query that needs more is usually one on which integer search
 /// has gone astray, and a new solver does better. Each such query doubles it.
 const FIRST_PATIENCE: Duration = Duration::from_millis(40);
+
+/// The most solvers that hold a context. More take more memory, and are set up again less often.
+const MOST_AWAKE: usize = 250;
 
 /// The choices on which variants of the search differ.
 #[derive(Clone, Copy, Debug)]
@@ -64,6 +68,8 @@ pub struct Pdr<'s> {
     agenda: Agenda,
     round: Level,
     patience: Duration,
+    /// The clauses whose solvers hold a context, the oldest first.
+    awake: VecDeque<ClauseId>,
 }
 
 /// What a predicate's clauses say of a cube.
@@ -132,6 +138,7 @@ impl<'s> Pdr<'s> {
             agenda: Agenda::default(),
             round: 0,
             patience: FIRST_PATIENCE,
+            awake: VecDeque::new(),
             program,
         }
     }
@@ -149,6 +156,12 @@ impl<'s> Pdr<'s> {
         assumptions: &[Term],
         level: Level,
     ) -> Result<Option<Refutation>, Stop> {
+        if !self.awake.contains(&clause) {
+            self.awake.push_back(clause);
+            if let Some(oldest) = (self.awake.len() > MOST_AWAKE).then(|| self.awake.pop_front()).flatten() {
+                self.rules[oldest].rest();
+            }
+        }
         let rule = &mut self.rules[clause];
         rule.catch_up(&self.summaries);
         loop {

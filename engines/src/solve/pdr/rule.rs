@@ -95,6 +95,10 @@ impl<'s> Rule<'s> {
         }
     }
 
+    pub fn rest(&mut self) {
+        self.solver.rest();
+    }
+
     /// Brings the solver up to date with `summaries`.
     pub fn catch_up(&mut self, summaries: &Summaries) {
         let terms = self.smt.terms();
