@@ -200,7 +200,28 @@ impl Clauses {
     ///
     /// If they need what `format` lacks, such as bit-vectors in Prolog.
     pub fn export(&self, format: Format) -> Result<String, Diagnostic> {
-        write(&self.terms, &self.program, format).map_err(|cause| self.refusal(&cause))
+        self.write(&self.program, format).map_err(|cause| self.refusal(&cause))
+    }
+
+    /// `program`, which stems from these clauses, as text, or why `format` cannot express it.
+    pub(crate) fn write(&self, program: &Program, format: Format) -> Result<String, String> {
+        let terms = &self.terms;
+        let mut parts =
+            program.clauses.iter().flat_map(|clause| clause.args().chain([clause.constraint]));
+        Ok(match format {
+            Format::SmtLib => smtlib::write(terms, program),
+            Format::Dot => dot::write(terms, program),
+            // The Prolog reader guards each division, and SMT-LIB leaves one by zero unspecified.
+            Format::Prolog
+                if self.format == Format::SmtLib && !parts.all(|part| terms.is_total(part)) =>
+            {
+                return Err("Prolog syntax cannot express a division that may be by zero".into());
+            }
+            Format::Prolog => match prolog::try_write(terms, program).map_err(|e| e.to_string())? {
+                (text, Sort::Real) => format!("% Over the reals: read this with --reals.\n{text}"),
+                (text, _) => text,
+            },
+        })
     }
 
     /// The question of preconditions, which needs a clause for `init`.
@@ -219,18 +240,6 @@ impl Clauses {
     pub(crate) fn refusal(&self, message: &str) -> Diagnostic {
         Diagnostic { message: message.to_owned(), ..self.first_clause.clone() }
     }
-}
-
-/// `program` as text, or why `format` cannot express it.
-pub(crate) fn write(terms: &Terms, program: &Program, format: Format) -> Result<String, String> {
-    Ok(match format {
-        Format::SmtLib => smtlib::write(terms, program),
-        Format::Dot => dot::write(terms, program),
-        Format::Prolog => match prolog::try_write(terms, program).map_err(|e| e.to_string())? {
-            (text, Sort::Real) => format!("% Over the reals: read this with --reals.\n{text}"),
-            (text, _) => text,
-        },
-    })
 }
 
 impl fmt::Debug for Clauses {

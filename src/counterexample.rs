@@ -72,7 +72,7 @@ fn counter_name(clauses: &Clauses) -> &'static str {
 /// `predicate` with `args`, in the input's syntax. A value that does not matter is `_`.
 pub fn fact(clauses: &Clauses, predicate: PredicateId, args: &[Term]) -> String {
     let Clauses { terms, program, .. } = clauses;
-    let name = &program.predicates[predicate].name;
+    let name = &program.predicates[predicate].name.replace(char::is_control, "?");
     let names = [(counter_name(clauses).to_owned(), Leg::counter(terms))];
     let is_prolog = clauses.format() == Format::Prolog;
     let value = |&arg: &Term| match terms.variables([arg]).iter().all(|&v| v == names[0].1) {

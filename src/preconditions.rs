@@ -34,7 +34,7 @@ pub struct Preconditions {
     /// Whether `never_fails` and `can_fail` cover the initial states. `never_fails` is then the
     /// weakest precondition for safety.
     pub exact: bool,
-    /// One input in `can_fail`, unless that is empty.
+    /// One initial state in `can_fail`, if one is known.
     pub example: Option<Example>,
     /// The three claims and their proofs in the form for storing, if that was asked for.
     pub certificate: Option<String>,

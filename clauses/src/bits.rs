@@ -108,6 +108,17 @@ impl Bits {
 }
 
 impl BitOp {
+    /// About how many gates a circuit for a result of `width` bits has.
+    pub fn gates(&self, width: u32) -> u64 {
+        use BitOp::*;
+        u64::from(width)
+            * u64::from(match self {
+                Mul | UnsignedDiv | UnsignedRem | SignedDiv | SignedRem | SignedMod => width,
+                ShiftLeft | ShiftRight | SignedShiftRight => width.ilog2(),
+                _ => 1,
+            })
+    }
+
     /// The sort of the result, for well-sorted arguments of these sorts.
     pub(crate) fn sort(&self, args: impl Iterator<Item = Sort>) -> Sort {
         let mut widths = args.filter_map(Sort::width);

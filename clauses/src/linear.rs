@@ -94,6 +94,12 @@ impl Linear {
         self
     }
 
+    /// The bits in the longest of its numerators and denominators.
+    pub fn bits(&self) -> u64 {
+        let numbers = self.summands.iter().map(|(_, c)| c).chain([&self.constant]);
+        numbers.map(|number| number.numer().bits().max(number.denom().bits())).max().unwrap_or(0)
+    }
+
     /// The positive factor that makes the coefficients coprime integers.
     pub fn primitive_factor(&self) -> Rational {
         let (mut divisor, mut multiple) = (Int::ZERO, Int::ONE);

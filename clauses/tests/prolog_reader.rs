@@ -140,6 +140,7 @@ fn warnings() {
         ("false :- X = Y/2.", "Y/2", "nothing is rounded"),
         (":- p(X), X > 0. false.", ":- p(X), X > 0.", "ignored"),
         ("p(1).", "p(1)", "nothing can fail"),
+        ("% cut short", "", "nothing can fail"),
     ] {
         let warnings = source(&Terms::new(), text).warnings;
         let [warning] = &warnings[..] else { panic!("{text}: {warnings:?}") };
@@ -185,6 +186,7 @@ fn refusals() {
         (&brackets, "(", "nested"),
         (&product, "X * X", "nested"),
         (&number, "111", "digits"),
+        (&format!("p({0} * {0}).", "9".repeat(MAX_DIGITS - 1)), "999", "product"),
     ] {
         let error = read(&Terms::new(), text, Sort::Int).expect_err(text);
         let found = &text[error.span.start..error.span.end];

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
-use pihorn_clauses::{Budget, Stop, Term, Terms, Valuation};
+use pihorn_clauses::{Budget, Op, Stop, Term, Terms, Valuation};
 
 use crate::Solver;
 use crate::yices::Yices;
@@ -11,6 +11,9 @@ use crate::yices::Yices;
 /// The time for a check that only serves to simplify. Such checks take microseconds, except the
 /// rare one on which integer search diverges.
 const QUICK_CHECK: Duration = Duration::from_millis(50);
+
+/// The largest circuit in such a check. Yices cannot be interrupted while it builds one.
+const QUICK_GATES: u64 = 50_000;
 
 /// The right to decide formulas over one [`Terms`] store.
 ///
@@ -97,6 +100,13 @@ impl<'t> Smt<'t> {
 
     /// False only if `formula` has no model. A formula that is not decided quickly may have one.
     pub fn may_be_sat(&self, formula: Term) -> Result<bool, Stop> {
+        let gates = |term: Term| match self.terms.op(term) {
+            Op::Bits(op) => op.gates(self.terms.sort(term).width().unwrap_or(1)),
+            _ => 0,
+        };
+        if self.terms.subterms([formula]).map(gates).sum::<u64>() > QUICK_GATES {
+            return Ok(true);
+        }
         Ok(self.attempt(QUICK_CHECK, || self.is_sat(formula))?.unwrap_or(true))
     }
 

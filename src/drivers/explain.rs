@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use pihorn_clauses::{Atom, Budget, Clause, PredicateId, Program, Stop, Term};
-use pihorn_engines::infer::Problem;
+use pihorn_engines::infer::{Inputs, Problem};
 use pihorn_smt::Smt;
 
 use super::solve::solve_program;
@@ -20,6 +20,8 @@ pub struct Explanation {
     pub input: String,
     /// Whether it is an initial state, if that was decided.
     pub is_initial: Option<bool>,
+    /// Whether a derivation may use several inputs. The answers here are for this one used alone.
+    pub may_combine: bool,
     /// For `false`: `unsat`, with a derivation, means that the input can fail.
     pub failure: Solution,
     /// The same for `safe`, if that has a clause.
@@ -46,22 +48,34 @@ pub fn explain(
     let (terms, region) = (&clauses.terms, clauses.constraint(text)?);
     let values =
         only_input(clauses, problem, region).map_err(|cause| Diagnostic::whole(text, cause))?;
+    Ok(Explanation {
+        input: counterexample::fact(clauses, problem.init, &values),
+        is_initial: is_initial(clauses, problem, &values, scheduler),
+        may_combine: !Inputs::within(terms, problem, Term::TRUE).are_used_once(),
+        failure: from_input(clauses, problem, problem.program.goal, &values, scheduler),
+        exit: problem.exit.map(|exit| from_input(clauses, problem, exit, &values, scheduler)),
+    })
+}
+
+/// Whether `values` are a fact of `init` and satisfy what is given, if that can be decided.
+pub fn is_initial(
+    clauses: &Clauses,
+    problem: &Problem,
+    values: &[Term],
+    scheduler: &mut impl Scheduler,
+) -> Option<bool> {
+    let terms = &clauses.terms;
     let mut asking = problem.program.clone();
     asking.goal = asking.declare("initial", Vec::new());
     let (head, body) = (
         Atom { predicate: asking.goal, args: Vec::new() },
-        Atom { predicate: problem.init, args: values.clone() },
+        Atom { predicate: problem.init, args: values.to_vec() },
     );
-    let given = terms.instantiate(problem.given, &values);
+    let given = terms.instantiate(problem.given, values);
     asking.clauses.push(Clause { head, constraint: given, body: vec![body] });
     let verdict =
         solve_program(clauses, &asking, &SolveOptions::default(), scheduler).solution.verdict;
-    Ok(Explanation {
-        input: counterexample::fact(clauses, problem.init, &values),
-        is_initial: (verdict != Verdict::Unknown).then_some(verdict == Verdict::Unsat),
-        failure: from_input(clauses, problem, problem.program.goal, &values, scheduler),
-        exit: problem.exit.map(|exit| from_input(clauses, problem, exit, &values, scheduler)),
-    })
+    (verdict != Verdict::Unknown).then_some(verdict == Verdict::Unsat)
 }
 
 fn only_input(clauses: &Clauses, problem: &Problem, region: Term) -> Result<Vec<Term>, String> {

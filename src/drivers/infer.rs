@@ -22,6 +22,9 @@ const CONCLUDING_EFFORT: Duration = Duration::from_millis(300);
 /// The time for finding the derivation of one failing input.
 const DERIVING_TIME: Duration = Duration::from_secs(2);
 
+const IMPRECISE: &str = "the facts of `init` have no exact formula here, so a row may include states that are \
+                         not initial, or only such; what it says holds of those that are";
+
 /// How to infer preconditions. The defaults leave every choice to the engines.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -87,7 +90,8 @@ pub fn infer(
     observe: &mut dyn FnMut(&str, &Message),
 ) -> Result<Inference, Diagnostic> {
     let (terms, problem, settings) = (&clauses.terms, clauses.problem()?, options.for_engines());
-    let (mut findings, mut rejected, mut proofs) = (Findings::new(&problem), Vec::new(), None);
+    let (mut findings, mut warnings, mut proofs) = (Findings::new(&problem), Vec::new(), None);
+    let mut is_precise = true;
     let present = |proofs: &Proofs| {
         serde_json::to_string(&StoredProofs::new(clauses, &problem, proofs))
             .expect("proofs can be serialised")
@@ -96,8 +100,9 @@ pub fn infer(
     let run = scheduler.run(terms, entrants, &mut |name, message| {
         observe(name, message);
         match message {
-            Message::Rejected(cause) => rejected
+            Message::Rejected(cause) => warnings
                 .push(format!("internal error: a proof was rejected and is not used: {cause}")),
+            Message::Imprecise => is_precise = false,
             Message::Regions { proofs: latest, .. } => proofs.clone_from(latest),
             _ => {}
         }
@@ -115,9 +120,12 @@ pub fn infer(
         .map(|region| region.formula(terms));
     let failing = explain::input(&smt, &problem, claims[2]).ok().flatten();
     drop(smt);
-    let example = failing.map(|values| {
+    scheduler.shorten(DERIVING_TIME);
+    let is_initial = |values: &Vec<Term>| {
+        is_precise || explain::is_initial(clauses, &problem, values, scheduler) == Some(true)
+    };
+    let example = failing.filter(is_initial).map(|values| {
         let derive = || {
-            scheduler.shorten(DERIVING_TIME);
             explain::from_input(clauses, &problem, problem.program.goal, &values, scheduler)
                 .derivation
         };
@@ -125,6 +133,7 @@ pub fn infer(
             (options.derivation && run.ending == Ending::Finished).then(derive).flatten();
         Example { input: counterexample::fact(clauses, problem.init, &values), derivation }
     });
+    warnings.extend((!is_precise).then(|| IMPRECISE.to_owned()));
     let certificate = options.certificate.then(|| {
         let proofs = proofs.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
         certificate::write(Content::Preconditions(StoredRegions::new(
@@ -149,7 +158,7 @@ pub fn infer(
         certificate,
         rounds: found.rounds,
         ending: run.ending,
-        warnings: rejected.into_iter().unique().chain(run.warnings()).collect(),
+        warnings: warnings.into_iter().unique().chain(run.warnings()).collect(),
     };
     Ok(Inference { preconditions, has_exit: problem.exit.is_some(), unsafe_is_can_fail, run })
 }

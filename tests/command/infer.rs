@@ -176,3 +176,18 @@ fn explain_says_what_happens_from_one_input() {
     folder.run("p.pl --explain A=3").assert_refused("`B`");
     assert!(folder.run("p.pl --explain A=1,B=1 --given A>1").err.contains("not an initial state"));
 }
+
+#[test]
+fn an_example_is_always_an_initial_state() {
+    let powers = "p(1). p(2*X) :- p(X). init(X) :- p(X). false :- init(X), X = 6.";
+    let ran = Folder::with(powers).run("p.pl --json");
+    assert!(ran.json()["example"].is_null() && ran.err.contains("not initial"), "{ran:#?}");
+    let ran = Folder::with(&powers.replace('6', "8")).run("p.pl --json");
+    assert_eq!(ran.json()["example"]["input"], "init(8)");
+}
+
+#[test]
+fn explain_warns_where_inputs_can_combine() {
+    let folder = Folder::with("init(X) :- X >= 0. false :- init(X), init(Y), X + Y = 3.");
+    assert!(folder.run("p.pl --explain X=1").succeeded().err.contains("this one alone"));
+}

@@ -118,3 +118,19 @@ fn export_keeps_names_as_text_and_refuses_what_a_language_lacks() {
     folder.write("w.smt2", "(declare-fun p ((_ BitVec 4)) Bool) (assert (p #x1)) (check-sat)");
     folder.run("export w.smt2 --to prolog").assert_refused("bit-vectors");
 }
+
+#[test]
+fn a_division_that_may_be_by_zero_has_no_prolog_form() {
+    let folder = folder();
+    folder
+        .write("d.smt2", "(assert (forall ((x Int)) (= (div 1 x) (div 1 (+ x 0 x))))) (check-sat)");
+    folder.run("export d.smt2 --to prolog").assert_refused("by zero");
+}
+
+#[test]
+fn a_huge_circuit_is_built_only_under_the_memory_limit() {
+    let folder = folder();
+    folder.write("w.smt2", "(assert (forall ((x (_ BitVec 4096))) (distinct (bvmul x x x) (bvadd x (_ bv6 4096))))) (check-sat)");
+    let ran = folder.run("w.smt2 --memory 100 --engine pdr");
+    assert!(ran.code == Some(20) && ran.err.contains("memory limit"), "{ran:#?}");
+}

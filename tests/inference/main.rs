@@ -16,7 +16,10 @@ fn infer(text: &str, options: &InferOptions) -> Preconditions {
     let (mut options, limits) = (options.clone(), Limits::with_timeout(Duration::from_secs(600)));
     options.certificate = true;
     let found = clauses.infer(&options, &limits).unwrap();
-    assert_eq!(found.warnings, [""; 0], "{text}");
+    assert!(
+        found.warnings.iter().all(|warning| warning.contains("not initial")),
+        "{found:?} for {text}"
+    );
     let check = clauses.check(found.certificate.as_ref().unwrap(), &limits);
     assert!(matches!(check, Ok(Check::Preconditions { .. })), "{check:?} for {text}");
     found

@@ -107,6 +107,9 @@ impl Evaluator<'_> {
             ("abs", [a]) => Ok(self.maximum(a, &-a)),
             ("max", [a, b]) => Ok(self.maximum(a, b)),
             ("min", [a, b]) => Ok(-&self.maximum(&-a, &-b)),
+            ("*" | "/", [a, b]) if a.bits() + b.bits() > 4 * super::MAX_DIGITS as u64 => {
+                Err(span.error(format!("this product has more than {} digits", super::MAX_DIGITS)))
+            }
             ("*", [a, b]) => Ok(self.product(a, b, span)),
             ("/", [a, b]) => self.quotient(a, b, span),
             ("//" | "div" | "mod" | "rem", [a, b]) => self.whole_division(name, a, b, span),

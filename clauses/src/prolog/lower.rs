@@ -269,7 +269,8 @@ impl<'r> Lowering<'r> {
     fn warn_of_the_whole(&mut self, rules: &[Rule]) {
         let Remarks { nonlinear, fraction } = self.evaluator.remarks;
         let has_goal = self.defined.contains(&("false", 0));
-        let goalless = rules.last().filter(|_| !has_goal).map(|rule| rule.head.span);
+        let goalless =
+            (!has_goal).then(|| rules.last().map_or(Span::default(), |rule| rule.head.span));
         let remarks = [
             (
                 nonlinear,

@@ -28,6 +28,8 @@ pub struct Inputs<'a> {
     problem: &'a Problem,
     /// A formula over `init`'s parameters that holds of all initial states.
     pub initial: Term,
+    /// Whether it is known to hold of no other state.
+    pub is_precise: bool,
     /// Whether each predicate's derivations can have an `init` leaf.
     depends: IdVec<PredicateId, bool>,
 }
@@ -35,11 +37,11 @@ pub struct Inputs<'a> {
 impl<'a> Inputs<'a> {
     /// The inputs of `problem`.
     pub fn new(smt: &Smt<'a>, problem: &'a Problem) -> Result<Inputs<'a>, Stop> {
-        Ok(Inputs::within(
-            smt.terms(),
-            problem,
-            smt.terms().and([initial_states(smt, problem)?, problem.given]),
-        ))
+        let (terms, (states, is_precise)) = (smt.terms(), initial_states(smt, problem)?);
+        Ok(Inputs {
+            is_precise,
+            ..Inputs::within(terms, problem, terms.and([states, problem.given]))
+        })
     }
 
     /// The inputs, where the formula `initial` holds of all initial states.
@@ -52,7 +54,7 @@ impl<'a> Inputs<'a> {
                 open.extend(uses[predicate].iter().map(|&id| program.clauses[id].head.predicate));
             }
         }
-        Inputs { terms, problem, initial, depends }
+        Inputs { terms, problem, initial, is_precise: false, depends }
     }
 
     /// The predicates of the problem, which keep their ids in every program made here.
@@ -205,9 +207,9 @@ impl<'a> Inputs<'a> {
     }
 }
 
-/// The facts of `init`: exactly where it is defined without recursion in linear arithmetic, and
-/// otherwise an over-approximation, on which every region keeps its guarantee.
-fn initial_states(smt: &Smt, problem: &Problem) -> Result<Term, Stop> {
+/// The facts of `init`, and whether they are just those. They are where it is defined without
+/// recursion in linear arithmetic. On more states, every region keeps its guarantee.
+fn initial_states(smt: &Smt, problem: &Problem) -> Result<(Term, bool), Stop> {
     let terms = smt.terms();
     let parameters = terms.parameters(&problem.program.predicates[problem.init].sorts);
     let own = |program: &Program| -> Vec<Clause> {
@@ -228,17 +230,17 @@ fn initial_states(smt: &Smt, problem: &Problem) -> Result<Term, Stop> {
     if clauses.iter().all(|clause| clause.body.is_empty()) {
         let states = terms.or(clauses.iter().map(|clause| clause.relation(terms, &parameters)));
         if terms.variables([states]).iter().all(|variable| parameters.contains(variable)) {
-            return Ok(states);
+            return Ok((states, true));
         }
         if let Some(cases) =
             smt.attempt(INITIAL_EFFORT, || smt.eliminate(states, &parameters, MAX_INITIAL_CASES))?
         {
-            return Ok(terms.or(cases));
+            return Ok((terms.or(cases), true));
         }
     }
     let model = analyse(terms, &program, &Default::default(), &smt.budget())?;
     let case = |clause: &Clause| {
         pihorn_domains::project(terms, model.premise(terms, clause), &clause.head.args)
     };
-    Ok(terms.or(clauses.iter().map(case)))
+    Ok((terms.or(clauses.iter().map(case)), false))
 }

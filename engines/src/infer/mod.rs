@@ -98,6 +98,8 @@ pub enum Message {
         /// Their proofs, in the form that the caller asked for.
         proofs: Option<String>,
     },
+    /// The regions may include states that are not initial.
+    Imprecise,
     /// The checker refused a proof, for this reason. That is an internal error.
     Rejected(String),
     /// No engine needs to go on.

@@ -50,6 +50,9 @@ impl<'a> State<'a> {
         round: &mut Round<'a, '_>,
     ) -> Result<State<'a>, Stop> {
         let inputs = Inputs::new(round.smt, problem)?;
+        if !inputs.is_precise {
+            round.link.send(Message::Imprecise);
+        }
         let reversed = Rc::new(inputs.reversed(problem.program.goal));
         let threaded = (!inputs.are_used_once()).then(|| Rc::new(inputs.failing_alone()));
         Ok(State {

@@ -27,6 +27,11 @@ pub fn run(
             found.input
         ));
     }
+    if found.may_combine {
+        console::warn(
+            "a derivation may use several inputs; this says what happens when it uses this one alone",
+        );
+    }
     let can = |solution: &Solution| {
         (solution.verdict != Verdict::Unknown).then_some(solution.verdict == Verdict::Unsat)
     };

@@ -158,7 +158,9 @@ impl<'s> Pdr<'s> {
     ) -> Result<Option<Refutation>, Stop> {
         if !self.awake.contains(&clause) {
             self.awake.push_back(clause);
-            if let Some(oldest) = (self.awake.len() > MOST_AWAKE).then(|| self.awake.pop_front()).flatten() {
+            if let Some(oldest) =
+                (self.awake.len() > MOST_AWAKE).then(|| self.awake.pop_front()).flatten()
+            {
                 self.rules[oldest].rest();
             }
         }
