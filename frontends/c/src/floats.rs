@@ -1,0 +1,350 @@
+//! IEEE 754 binary arithmetic as bit-vector terms, rounding to nearest with ties to even.
+//!
+//! Each operation works out an exact result, or one whose last bit says that more was cut off, and
+//! rounds that. Every NaN that it makes is the same one.
+
+use pihorn_clauses::{BitOp, Int, Term, Terms};
+
+use crate::words::Words;
+
+/// The bits in which exponents are worked out.
+const EXPONENT: u32 = 14;
+
+/// `float` or `double`.
+#[derive(Clone, Copy)]
+pub struct Format<'t> {
+    terms: &'t Terms,
+    exponent: u32,
+    fraction: u32,
+}
+
+/// `significand * 2^(exponent - width + 1)`, where `width` is the significand's.
+#[derive(Clone, Copy)]
+struct Exact {
+    is_negative: Term,
+    exponent: Term,
+    significand: Term,
+}
+
+impl<'t> Format<'t> {
+    /// The format of `width` bits, which is 32 or 64.
+    pub fn new(terms: &'t Terms, width: u32) -> Format<'t> {
+        let exponent = if width == 32 { 8 } else { 11 };
+        Format { terms, exponent, fraction: width - 1 - exponent }
+    }
+
+    fn width(self) -> u32 {
+        1 + self.exponent + self.fraction
+    }
+
+    fn bias(self) -> i64 {
+        (1 << (self.exponent - 1)) - 1
+    }
+
+    fn magnitude(self, x: Term) -> Term {
+        self.terms.slice(x, 0, self.width() - 1)
+    }
+
+    fn infinity(self) -> Term {
+        self.terms.word(((1_i64 << self.exponent) - 1) << self.fraction, self.width() - 1)
+    }
+
+    fn with_sign(self, is_negative: Term, magnitude: Term) -> Term {
+        self.terms.joined([self.terms.flag(is_negative, 1), magnitude])
+    }
+
+    fn nan(self) -> Term {
+        self.with_sign(
+            Term::FALSE,
+            self.terms.offset(self.infinity(), 1_i64 << (self.fraction - 1)),
+        )
+    }
+
+    pub fn is_negative(self, x: Term) -> Term {
+        self.terms.bit(x, self.width() - 1)
+    }
+
+    pub fn is_nan(self, x: Term) -> Term {
+        self.terms.below(self.infinity(), self.magnitude(x), false)
+    }
+
+    pub fn is_infinite(self, x: Term) -> Term {
+        self.terms.eq(self.infinity(), self.magnitude(x))
+    }
+
+    pub fn is_zero(self, x: Term) -> Term {
+        self.terms.is_zero(self.magnitude(x))
+    }
+
+    /// Whether `x` is zero or subnormal.
+    pub fn is_tiny(self, x: Term) -> Term {
+        self.terms.is_zero(self.terms.slice(x, self.fraction, self.exponent))
+    }
+
+    /// `x` with the given sign.
+    pub fn signed(self, x: Term, is_negative: Term) -> Term {
+        self.with_sign(is_negative, self.magnitude(x))
+    }
+
+    pub fn negated(self, x: Term) -> Term {
+        self.signed(x, self.terms.not(self.is_negative(x)))
+    }
+
+    pub fn equal(self, a: Term, b: Term) -> Term {
+        let t = self.terms;
+        t.or([
+            t.and([t.eq(a, b), t.not(self.is_nan(a))]),
+            t.and([self.is_zero(a), self.is_zero(b)]),
+        ])
+    }
+
+    pub fn less(self, a: Term, b: Term) -> Term {
+        let t = self.terms;
+        let key = |x: Term| {
+            let size = t.resized(self.magnitude(x), self.width(), false);
+            t.ite(self.is_negative(x), t.bits(BitOp::Neg, &[size]), size)
+        };
+        t.and([t.not(self.is_nan(a)), t.not(self.is_nan(b)), t.below(key(a), key(b), true)])
+    }
+
+    fn unpacked(self, x: Term) -> Exact {
+        let (t, is_tiny) = (self.terms, self.is_tiny(x));
+        let stored = t.resized(t.slice(x, self.fraction, self.exponent), EXPONENT, false);
+        Exact {
+            is_negative: self.is_negative(x),
+            exponent: t.offset(t.ite(is_tiny, t.like(1, stored), stored), -self.bias()),
+            significand: t.joined([t.flag(t.not(is_tiny), 1), t.slice(x, 0, self.fraction)]),
+        }
+    }
+
+    /// The same number with a leading 1, unless it is zero.
+    fn normalised(self, mut x: Exact) -> Exact {
+        let (t, width) = (self.terms, self.terms.width(x.significand));
+        for by in (0..(width - 1).ilog2() + 1).rev().map(|power| 1 << power) {
+            let has_room = t.is_zero(t.slice(x.significand, width - by, by));
+            x.significand = t.ite(
+                has_room,
+                t.joined([t.slice(x.significand, 0, width - by), t.word(0, by)]),
+                x.significand,
+            );
+            x.exponent = t.ite(has_room, t.offset(x.exponent, -i64::from(by)), x.exponent);
+        }
+        x
+    }
+
+    /// `word` shifted right by `amount`, with a last bit that is set if anything was lost.
+    fn shifted_sticky(self, word: Term, amount: Term) -> Term {
+        let (t, width) = (self.terms, self.terms.width(word));
+        let amount = t.resized(amount, width, false);
+        let shifted = t.binary(BitOp::ShiftRight, word, amount);
+        let is_exact = t.eq(t.binary(BitOp::ShiftLeft, shifted, amount), word);
+        t.binary(BitOp::Or, shifted, t.flag(t.not(is_exact), width))
+    }
+
+    fn rounded(self, mut x: Exact) -> Term {
+        let (t, kept) = (self.terms, self.fraction + 1);
+        if let Some(missing @ 1..) = (kept + 2).checked_sub(t.width(x.significand)) {
+            x.significand = t.joined([x.significand, t.word(0, missing)]);
+        }
+        let (is_zero, x) = (t.is_zero(x.significand), self.normalised(x));
+        let rest = t.width(x.significand) - kept - 1;
+        let short = t.joined([
+            t.slice(x.significand, rest, kept + 1),
+            t.flag(t.not(t.is_zero(t.slice(x.significand, 0, rest))), 1),
+        ]);
+        // The leading 1 of a normal number adds the last 1 to the stored exponent.
+        let stored = t.offset(x.exponent, self.bias() - 1);
+        let is_tiny = t.below(stored, t.like(0, stored), true);
+        let short =
+            t.ite(is_tiny, self.shifted_sticky(short, t.bits(BitOp::Neg, &[stored])), short);
+        let goes_up = t.and([t.bit(short, 1), t.or([t.bit(short, 0), t.bit(short, 2)])]);
+        let base = t.joined([
+            t.slice(t.ite(is_tiny, t.like(0, stored), stored), 0, self.exponent),
+            t.word(0, self.fraction),
+        ]);
+        let sum = t.plus(
+            t.plus(base, t.resized(t.slice(short, 2, kept), self.width() - 1, false)),
+            t.flag(goes_up, self.width() - 1),
+        );
+        let finite =
+            t.ite(t.below(t.like(self.bias(), stored), x.exponent, true), self.infinity(), sum);
+        self.with_sign(x.is_negative, t.ite(is_zero, t.like(0, sum), finite))
+    }
+
+    /// NaN where `is_nan`, else an infinity where `is_infinite`, and else `x` rounded.
+    fn result(self, is_nan: Term, is_infinite: Term, x: Exact) -> Term {
+        let t = self.terms;
+        t.ite(
+            is_nan,
+            self.nan(),
+            t.ite(is_infinite, self.with_sign(x.is_negative, self.infinity()), self.rounded(x)),
+        )
+    }
+
+    pub fn sum(self, a: Term, b: Term) -> Term {
+        let t = self.terms;
+        let swaps = t.below(self.magnitude(a), self.magnitude(b), false);
+        let (larger, smaller) = (t.ite(swaps, b, a), t.ite(swaps, a, b));
+        let (x, y) = (self.unpacked(larger), self.unpacked(smaller));
+        let padded = |significand: Term| t.joined([t.word(0, 1), significand, t.word(0, 3)]);
+        let (first, second) = (
+            padded(x.significand),
+            self.shifted_sticky(padded(y.significand), t.minus(x.exponent, y.exponent)),
+        );
+        let agree = t.eq(x.is_negative, y.is_negative);
+        let significand = t.ite(agree, t.plus(first, second), t.minus(first, second));
+        let is_negative = t.and([x.is_negative, t.or([agree, t.not(t.is_zero(significand))])]);
+        let is_nan = t.or([self.is_nan(larger), t.and([self.is_infinite(smaller), t.not(agree)])]);
+        self.result(
+            is_nan,
+            self.is_infinite(larger),
+            Exact { is_negative, exponent: t.offset(x.exponent, 1), significand },
+        )
+    }
+
+    pub fn product(self, a: Term, b: Term) -> Term {
+        let (t, x, y) = (self.terms, self.unpacked(a), self.unpacked(b));
+        let wide = |significand: Term| t.resized(significand, 2 * (self.fraction + 1), false);
+        let is_infinite = t.or([self.is_infinite(a), self.is_infinite(b)]);
+        let is_nan = t.or([
+            self.is_nan(a),
+            self.is_nan(b),
+            t.and([is_infinite, t.or([self.is_zero(a), self.is_zero(b)])]),
+        ]);
+        let (exponent, significand) = (
+            t.offset(t.plus(x.exponent, y.exponent), 1),
+            t.binary(BitOp::Mul, wide(x.significand), wide(y.significand)),
+        );
+        self.result(
+            is_nan,
+            is_infinite,
+            Exact { is_negative: t.not(t.eq(x.is_negative, y.is_negative)), exponent, significand },
+        )
+    }
+
+    pub fn quotient(self, a: Term, b: Term) -> Term {
+        let (t, x, y) =
+            (self.terms, self.normalised(self.unpacked(a)), self.normalised(self.unpacked(b)));
+        let wide = |significand: Term| t.resized(significand, self.fraction + 2, false);
+        let (mut rest, divisor, mut digits) =
+            (wide(x.significand), wide(y.significand), Vec::new());
+        for _ in 0..self.fraction + 4 {
+            let fits = t.not(t.below(rest, divisor, false));
+            digits.push(t.flag(fits, 1));
+            rest = t.joined([
+                t.slice(t.ite(fits, t.minus(rest, divisor), rest), 0, self.fraction + 1),
+                t.word(0, 1),
+            ]);
+        }
+        let significand = t.joined(digits.into_iter().chain([t.flag(t.not(t.is_zero(rest)), 1)]));
+        let significand = t.ite(self.is_infinite(b), t.like(0, significand), significand);
+        let both = |test: fn(Self, Term) -> Term| t.and([test(self, a), test(self, b)]);
+        let is_nan =
+            t.or([self.is_nan(a), self.is_nan(b), both(Self::is_zero), both(Self::is_infinite)]);
+        let exact = Exact {
+            is_negative: t.not(t.eq(x.is_negative, y.is_negative)),
+            exponent: t.minus(x.exponent, y.exponent),
+            significand,
+        };
+        self.result(is_nan, t.or([self.is_infinite(a), self.is_zero(b)]), exact)
+    }
+
+    /// `x`, which has the other format, in this one.
+    pub fn of_float(self, x: Term) -> Term {
+        let from = Format::new(self.terms, self.terms.width(x));
+        self.result(from.is_nan(x), from.is_infinite(x), from.unpacked(x))
+    }
+
+    pub fn of_integer(self, word: Term, signed: bool) -> Term {
+        let t = self.terms;
+        let is_negative = if signed { t.below(word, t.like(0, word), true) } else { Term::FALSE };
+        let significand = t.ite(is_negative, t.bits(BitOp::Neg, &[word]), word);
+        self.rounded(Exact {
+            is_negative,
+            exponent: t.word(Int::from(t.width(word) - 1), EXPONENT),
+            significand,
+        })
+    }
+
+    /// `x` without its fraction, in `width` bits. C leaves the result open if it does not fit.
+    pub fn truncated(self, x: Term, width: u32) -> Term {
+        let (t, x) = (self.terms, self.unpacked(x));
+        let wide = |word: Term, signed: bool| t.resized(word, width + self.fraction + 1, signed);
+        let shifted =
+            t.binary(BitOp::ShiftLeft, wide(x.significand, false), wide(x.exponent, true));
+        let size = t.slice(shifted, self.fraction, width);
+        t.ite(x.is_negative, t.bits(BitOp::Neg, &[size]), size)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+
+    /// Bits that are often near a boundary of the format.
+    fn draw(rng: &mut Rng, exponent: u32, fraction: u32) -> u64 {
+        let (top, full) = ((1_u64 << exponent) - 1, (1_u64 << fraction) - 1);
+        let stored =
+            [0, 1, top, top - 1, top / 2 + rng.u64(..30), top / 2 - rng.u64(..30), rng.u64(..=top)]
+                [rng.usize(..7)];
+        let rest = [0, 1, full, 1 << rng.u32(..fraction), rng.u64(..=full), rng.u64(..=full)]
+            [rng.usize(..6)];
+        ((rng.u64(..2) << exponent | stored) << fraction) | rest
+    }
+
+    macro_rules! agrees_with_the_processor {
+        ($name:ident, $float:ty, $other:ty, $width:expr) => {
+            #[test]
+            fn $name() {
+                for seed in pihorn_testing::seeds(1500) {
+                    let (terms, rng) = (&Terms::new(), &mut Rng::with_seed(seed));
+                    let format = Format::new(terms, $width);
+                    let [x, y] = [(); 2].map(|()| {
+                        <$float>::from_bits(draw(rng, format.exponent, format.fraction) as _)
+                    });
+                    let word = |value: $float| {
+                        if value.is_nan() {
+                            format.nan()
+                        } else {
+                            terms.word(value.to_bits(), $width)
+                        }
+                    };
+                    let [a, b] = [x, y].map(|value| terms.word(value.to_bits(), $width));
+                    let (other, integer) = (x as $other, rng.i64(..) >> rng.u32(..64));
+                    let narrowed = Format::new(terms, 96 - $width).of_float(a);
+                    for (what, found, expected) in [
+                        ("+", format.sum(a, b), word(x + y)),
+                        ("*", format.product(a, b), word(x * y)),
+                        ("/", format.quotient(a, b), word(x / y)),
+                        ("<", format.less(a, b), (x < y).into()),
+                        ("==", format.equal(a, b), (x == y).into()),
+                        ("conversion", format.of_float(narrowed), word(other as $float)),
+                        (
+                            "signed",
+                            format.of_integer(terms.word(integer, 64), true),
+                            word(integer as $float),
+                        ),
+                        (
+                            "unsigned",
+                            format.of_integer(terms.word(integer, 8), false),
+                            word(integer as u8 as $float),
+                        ),
+                    ] {
+                        assert_eq!(found, expected, "{what} of {x:e}, {y:e} and {integer}");
+                    }
+                    assert!(
+                        x.is_nan()
+                            || x.abs() > 9e18
+                            || format.truncated(a, 64) == terms.word(x as i64, 64),
+                        "{x:e}"
+                    );
+                }
+            }
+        };
+    }
+
+    agrees_with_the_processor!(floats_agree_with_the_processor, f32, f64, 32);
+    agrees_with_the_processor!(doubles_agree_with_the_processor, f64, f32, 64);
+}

@@ -1,0 +1,312 @@
+//! Calls. A structure is passed as its address, and a structure that is returned goes to an address
+//! that is passed first. The arguments beyond the parameters are packed into one object.
+
+use std::rc::Rc;
+
+use pihorn_clauses::Term;
+
+use super::symbols::SymbolId;
+use super::value::{Object, Site, Value};
+use super::{Entity, Lowering};
+use crate::place::Result;
+use crate::program::Instruction;
+use crate::syntax::ast::{Declaration, Expression, Form};
+use crate::types::{Signature, Type};
+use crate::words::Words;
+
+/// Each packed argument takes a multiple of this many bytes.
+const SLOT: u64 = 8;
+
+/// An argument, with the size of the variable, member or array that it plainly points to.
+pub type Argument = (Value, Option<Term>);
+
+impl<'a> Lowering<'a> {
+    pub(super) fn call(
+        &mut self,
+        whole: &'a Expression<'a>,
+        callee: &'a Expression<'a>,
+        args: &'a [Expression<'a>],
+    ) -> Result<Value> {
+        let direct = match callee.form {
+            Form::Name(name) => {
+                if let Some(value) = self.special_form(name, args)? {
+                    return Ok(value);
+                }
+                self.function_named(name)
+            }
+            _ => None,
+        };
+        let pointer = direct.is_none().then(|| self.value(callee)).transpose()?;
+        let mut values = Vec::new();
+        for (at, arg) in args.iter().enumerate() {
+            let mut value = self.value(arg)?;
+            // A later argument may be a call that changes what this one has read.
+            if args[at + 1..].iter().any(|later| later.text.contains('(')) && value.of != Type::Void
+            {
+                value.term = self.kept(value.term, &value.of);
+            }
+            values.push((
+                value,
+                if direct.is_some_and(|id| !self.symbols[id].has_body()) {
+                    self.extent(arg)
+                } else {
+                    None
+                },
+            ));
+        }
+        self.place = whole.place.clone();
+        match (direct, pointer) {
+            (Some(id), _) => self.call_symbol(id, values),
+            (None, pointer) => {
+                match pointer.as_ref().map(|pointer| (pointer.term, pointer.of.pointee())) {
+                    Some((term, Some(Type::Function(signature)))) => {
+                        self.invoke(term, signature, values)
+                    }
+                    _ => self.error("this is not a function"),
+                }
+            }
+        }
+    }
+
+    /// The function that `name` means, which a call declares if nothing else has.
+    fn function_named(&mut self, name: &'a str) -> Option<SymbolId> {
+        let name = name
+            .strip_prefix("__builtin_")
+            .filter(|plain| self.external.contains_key(plain))
+            .unwrap_or(name);
+        match self.entity(name) {
+            Some(Entity::Symbol(id)) => {
+                Some(id).filter(|&id| matches!(self.symbols[id].of, Type::Function(_)))
+            }
+            Some(_) => None,
+            None => {
+                let implicit = Signature {
+                    result: super::intrinsic::implicit_result(name),
+                    parameters: Vec::new(),
+                    is_variadic: false,
+                    has_prototype: false,
+                };
+                Some(self.link(name, &Type::Function(Rc::new(implicit)), false, true))
+            }
+        }
+    }
+
+    fn extent(&mut self, arg: &'a Expression<'a>) -> Option<Term> {
+        match &arg.form {
+            Form::Cast(_, inner) => self.extent(inner),
+            Form::Unary("&", inner) if !matches!(inner.form, Form::Index(..) | Form::Unary(..)) => {
+                self.type_of(inner).and_then(|of| self.size_of(&of)).ok()
+            }
+            Form::String(_) => Some(self.size(0)),
+            _ => self
+                .type_of(arg)
+                .ok()
+                .filter(|of| matches!(of, Type::Array(..)))
+                .and_then(|of| self.size_of(&of).ok()),
+        }
+    }
+
+    fn call_symbol(&mut self, id: SymbolId, args: Vec<Argument>) -> Result<Value> {
+        let symbol = &self.symbols[id];
+        let (Type::Function(signature), name, has_body) =
+            (symbol.of.clone(), symbol.name, symbol.has_body())
+        else {
+            return self.error("this is not a function");
+        };
+        self.program.undefined.extend((!has_body).then(|| name.into()));
+        let values: Vec<Value> = args.iter().map(|(value, _)| value.clone()).collect();
+        if let Some(value) = self.intrinsic(name, has_body, &values, &signature.result)? {
+            return Ok(value);
+        } else if !has_body {
+            return self.call_undefined(id, &signature, args);
+        }
+        let function = self.symbol(id)?;
+        self.invoke(self.address(&function)?, &signature, args)
+    }
+
+    /// The body of a function that has none, for calls through a pointer.
+    pub(super) fn forward(
+        &mut self,
+        id: SymbolId,
+        signature: &Signature,
+        parameters: &mut Vec<Term>,
+    ) -> Result<()> {
+        let mut args = Vec::new();
+        for of in &signature.parameters {
+            parameters.push(self.register(None, of));
+            args.push((Value { term: parameters[parameters.len() - 1], of: of.clone() }, None));
+        }
+        let result = self.call_symbol(id, args)?;
+        self.give_back(Some(result))
+    }
+
+    /// Such a function returns any value, and leaves any values where it may write.
+    fn call_undefined(
+        &mut self,
+        id: SymbolId,
+        signature: &Signature,
+        args: Vec<Argument>,
+    ) -> Result<Value> {
+        let (name, of) = (self.symbols[id].name, signature.result.clone());
+        for (at, (value, extent)) in args.into_iter().enumerate() {
+            match (signature.parameters.get(at).unwrap_or(&value.of), value.of.pointee()) {
+                (_, Some(Type::Function(_))) => {
+                    return self.unsupported(&format!(
+                        "a function that is passed to `{name}`, which has no body,"
+                    ));
+                }
+                (Type::Pointer { is_const: false, .. }, Some(_)) => {
+                    self.emit(Instruction::Scramble {
+                        to: value.term,
+                        size: extent.unwrap_or(self.like(-1, value.term)),
+                    })
+                }
+                _ => {}
+            }
+        }
+        if self.symbols[id].never_returns {
+            self.emit(Instruction::Assume(Term::FALSE));
+        }
+        match &of {
+            Type::Void => Ok(Value::NONE),
+            Type::Opaque { name, .. } => self.unsupported(name),
+            Type::Record(_) => Ok(Value { term: self.stack_object(self.size_of(&of)?), of }),
+            _ => Ok(self.arbitrary(&of, &format!("{name}()"))),
+        }
+    }
+
+    /// Any value of a scalar type, which a trace shows under `name`.
+    fn arbitrary(&mut self, of: &Type, name: &str) -> Value {
+        let term = self.register(None, of);
+        self.emit_shown(Instruction::Input(term), Some((name, of)));
+        if *of == Type::BOOL {
+            self.emit(Instruction::Assume(self.below(term, self.like(2, term), false)));
+        }
+        Value { term, of: of.clone() }
+    }
+
+    fn invoke(
+        &mut self,
+        callee: Term,
+        signature: &Signature,
+        args: Vec<Argument>,
+    ) -> Result<Value> {
+        let (wanted, of) = (signature.parameters.len(), signature.result.clone());
+        if args.len() < wanted
+            || (args.len() > wanted && signature.has_prototype && !signature.is_variadic)
+        {
+            return self.unsupported(&format!(
+                "a call with {} arguments for {wanted} parameters",
+                args.len()
+            ));
+        }
+        let mut values = Vec::new();
+        for (at, (value, _)) in args.into_iter().enumerate() {
+            let promoted = if matches!(value.of, Type::Float(_)) {
+                Type::Float(64)
+            } else {
+                value.of.promoted()
+            };
+            values.push(self.converted(value, signature.parameters.get(at).unwrap_or(&promoted))?);
+        }
+        let rest =
+            signature.is_variadic.then(|| self.pack(values.split_off(wanted))).transpose()?;
+        let (result, place) = match &of {
+            Type::Void => (None, None),
+            Type::Opaque { name, .. } => return self.unsupported(name),
+            Type::Record(_) => (None, Some(self.stack_object(self.size_of(&of)?))),
+            _ => (Some(self.register(None, &of)), None),
+        };
+        let args =
+            place.into_iter().chain(values.iter().map(|value| value.term)).chain(rest).collect();
+        self.emit(Instruction::Call { result, callee, args });
+        Ok(result.or(place).map_or(Value::NONE, |term| Value { term, of }))
+    }
+
+    fn pack(&mut self, values: Vec<Value>) -> Result<Term> {
+        let sizes: Vec<u64> = values
+            .iter()
+            .map(|value| Ok(self.fixed_size(&value.of)?.next_multiple_of(SLOT)))
+            .collect::<Result<_>>()?;
+        let (start, mut offset) = (self.stack_object(self.size(sizes.iter().sum())), 0);
+        for (value, size) in values.into_iter().zip(sizes) {
+            self.write(
+                &Object { of: value.of.clone(), site: Site::at(self.offset(start, offset)) },
+                value,
+                None,
+            )?;
+            offset += size;
+        }
+        Ok(start)
+    }
+
+    pub(super) fn next_argument(
+        &mut self,
+        list: &'a Expression<'a>,
+        named: &'a Declaration<'a>,
+    ) -> Result<Value> {
+        let (list, of) = (self.object(list, false)?, self.named_type(named)?);
+        let next = self.read(&list)?;
+        let address = self.kept(next.term, &next.of);
+        self.write(
+            &list,
+            Value {
+                term: self.offset(address, self.fixed_size(&of)?.next_multiple_of(SLOT)),
+                ..next
+            },
+            None,
+        )?;
+        self.read(&Object { of, site: Site::at(address) })
+    }
+
+    /// Calls the function at which runs start, with any numbers for its parameters.
+    pub(super) fn call_entry(&mut self, id: SymbolId, function: Object) -> Result<()> {
+        let Type::Function(signature) = &function.of else {
+            return self.error("this is not a function");
+        };
+        let callee = self.address(&function)?;
+        let lowered = self
+            .small(callee)
+            .and_then(|address| self.program.function_at(address))
+            .map(|id| self.program.functions[id].clone());
+        let is_used = |parameter: Term| {
+            lowered
+                .iter()
+                .flat_map(|own| &own.body)
+                .flat_map(|own| own.instruction.operands())
+                .any(|term| self.terms.contains(term, parameter))
+        };
+        let parameters = lowered
+            .iter()
+            .flat_map(|own| &own.parameters)
+            .map(|&own| (self.terms.name(own).unwrap_or_default(), is_used(own)));
+        let parameters: Vec<(String, bool)> = parameters.collect();
+        self.tolerating(|lowering| {
+            let mut args = Vec::new();
+            for (of, (name, is_used)) in signature.parameters.iter().zip(&parameters) {
+                if !matches!(of, Type::Integer { .. } | Type::Float(_))
+                    && (*is_used || of.pointee().is_none())
+                {
+                    return lowering
+                        .unsupported("a parameter of the entry function that is no number");
+                }
+                args.push((
+                    if *is_used {
+                        lowering.arbitrary(of, name)
+                    } else {
+                        lowering.integer(1, of.clone())
+                    },
+                    None,
+                ));
+            }
+            if let Some((count, _)) = args.first().filter(|_| lowering.symbols[id].name == "main") {
+                lowering.emit(Instruction::Assume(lowering.below(
+                    lowering.like(0, count.term),
+                    count.term,
+                    true,
+                )));
+            }
+            lowering.invoke(callee, signature, args).map(drop)
+        })
+    }
+}

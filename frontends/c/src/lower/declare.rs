@@ -1,0 +1,364 @@
+//! The types that specifiers and declarators stand for.
+
+use std::rc::Rc;
+
+use pihorn_clauses::{BitOp, Int, Term};
+
+use super::{Entity, Lowering};
+use crate::place::Result;
+use crate::syntax::ast::{
+    Attribute, Base, Declaration, Declarator, Expression, Operand, Specifiers, Step,
+};
+use crate::types::{DataModel, Layout, Placement, Rank, Signature, Type};
+use crate::words::{Words, with_stack};
+
+/// The largest object, in bytes.
+const MAX_SIZE: u64 = 1 << 48;
+
+impl<'a> Lowering<'a> {
+    /// The type of a declaration with one declarator.
+    pub(super) fn named_type(&mut self, named: &'a Declaration<'a>) -> Result<Type> {
+        let base = self.base_type(&named.specifiers)?;
+        Ok(self.declared_type(base, &named.specifiers, &named.declarators[0])?.bare().clone())
+    }
+
+    pub(super) fn base_type(&mut self, specifiers: &'a Specifiers<'a>) -> Result<Type> {
+        match specifiers.base.as_deref() {
+            None => Ok(self.basic_type(specifiers)),
+            Some(Base::Named(name)) => match self.entity(name) {
+                Some(Entity::Type(of)) => Ok(of),
+                _ => self.unsupported(&format!("the type `{name}`")),
+            },
+            Some(Base::TypeOf(operand)) => self.operand_type(operand),
+            Some(Base::Enumeration { tag, members, attributes }) => {
+                self.enumeration(*tag, members.as_deref(), attributes)
+            }
+            Some(Base::Record { is_union, tag, members, attributes, packing }) => {
+                let known = tag.and_then(|tag| {
+                    self.scopes()
+                        .take(if members.is_some() { 1 } else { usize::MAX })
+                        .find_map(|scope| scope.tags.get(tag))
+                });
+                let at = match known {
+                    Some(&Type::Record(at)) => at,
+                    _ => self.layouts.len(),
+                };
+                if at == self.layouts.len() {
+                    self.layouts.push(None);
+                    self.scope().tags.extend(tag.map(|tag| (tag, Type::Record(at))));
+                }
+                if let Some(members) = members {
+                    self.layouts[at] = Some(Rc::new(with_stack(|| {
+                        self.layout(*is_union, members, attributes, *packing)
+                    })?));
+                }
+                Ok(Type::Record(at))
+            }
+        }
+    }
+
+    pub(super) fn operand_type(&mut self, operand: &'a Operand<'a>) -> Result<Type> {
+        match operand {
+            Operand::Type(named) => self.named_type(named),
+            Operand::Value(value) => self.type_of(value),
+        }
+    }
+
+    fn basic_type(&self, specifiers: &Specifiers) -> Type {
+        let (has, longs) = (
+            |word| specifiers.has(word),
+            specifiers.words.iter().filter(|word| **word == "long").count(),
+        );
+        let opaque = |name, size, alignment| Type::Opaque { name, size, alignment };
+        let real = match () {
+            () if has("float") || has("_Float32") => Type::Float(32),
+            () if (has("double") && longs == 0) || has("_Float64") || has("_Float32x") => {
+                Type::Float(64)
+            }
+            () if has("_Float16") => opaque("`_Float16`", 2, 2),
+            () if has("_Float128") || has("__float128") => opaque("`_Float128`", 16, 16),
+            () if has("double") || has("_Float64x") || has("__float80") => {
+                if self.model == DataModel::Lp64 {
+                    opaque("`long double`", 16, 16)
+                } else {
+                    opaque("`long double`", 12, 4)
+                }
+            }
+            () if has("void") => Type::Void,
+            () if has("_Bool") => Type::BOOL,
+            () if has("char") && !has("signed") && !has("unsigned") => Type::CHAR,
+            () => {
+                let ranks = [
+                    (has("char"), Rank::Char),
+                    (has("short"), Rank::Short),
+                    (has("__int128"), Rank::Int128),
+                    (longs == 1, Rank::Long),
+                    (longs > 1, Rank::LongLong),
+                ];
+                Type::Integer {
+                    rank: ranks.iter().find(|rank| rank.0).map_or(Rank::Int, |rank| rank.1),
+                    signed: !has("unsigned"),
+                }
+            }
+        };
+        match self.fixed_size(&real) {
+            Ok(size) if has("_Complex") => {
+                opaque("a complex number", 2 * size, real.alignment(self.model, &self.layouts))
+            }
+            _ => real,
+        }
+    }
+
+    /// The type that `declarator` makes of `base`.
+    pub(super) fn declared_type(
+        &mut self,
+        base: Type,
+        specifiers: &'a Specifiers<'a>,
+        declarator: &'a Declarator<'a>,
+    ) -> Result<Type> {
+        let (mut of, mut is_const) = (base, specifiers.has("const"));
+        for attribute in specifiers.attributes.iter().chain(&declarator.attributes) {
+            match (attribute, &mut of) {
+                (Attribute::Mode(mode), Type::Integer { rank, .. }) => {
+                    let ranks = [
+                        ("QI", Rank::Char),
+                        ("byte", Rank::Char),
+                        ("HI", Rank::Short),
+                        ("SI", Rank::Int),
+                        ("DI", Rank::LongLong),
+                        ("TI", Rank::Int128),
+                    ];
+                    *rank = ranks.iter().find(|own| own.0 == *mode).map_or(Rank::Long, |own| own.1);
+                }
+                (Attribute::Mode(_) | Attribute::Other("vector_size"), _) => {
+                    of = Type::Opaque { name: "a vector", size: 0, alignment: 1 }
+                }
+                _ => {}
+            }
+        }
+        for step in &declarator.steps {
+            of = match step {
+                Step::Pointer => {
+                    Type::Pointer { to: Rc::new(of), is_const: std::mem::take(&mut is_const) }
+                }
+                Step::Array(length) => Type::Array(
+                    Rc::new(of),
+                    length.as_ref().map(|length| self.length(length)).transpose()?,
+                ),
+                Step::Function { parameters, is_variadic, has_prototype } => {
+                    self.blocks.push(Default::default());
+                    let parameters = self.unevaluated(|lowering| {
+                        lowering.parameters(parameters, |lowering, name, of| {
+                            lowering.parameter(name, of).map(drop)
+                        })
+                    });
+                    self.blocks.pop();
+                    Type::Function(Rc::new(Signature {
+                        result: of.bare().clone(),
+                        parameters: parameters?,
+                        is_variadic: *is_variadic,
+                        has_prototype: *has_prototype,
+                    }))
+                }
+            };
+        }
+        Ok(of)
+    }
+
+    /// The types of `parameters`. Each is handed to `declare` before the next is read.
+    pub(super) fn parameters(
+        &mut self,
+        parameters: &'a [Declaration<'a>],
+        mut declare: impl FnMut(&mut Self, Option<&'a str>, &Type) -> Result<()>,
+    ) -> Result<Vec<Type>> {
+        let mut types = Vec::new();
+        for parameter in parameters {
+            let of = match with_stack(|| self.named_type(parameter))? {
+                Type::Void => continue,
+                Type::Array(to, _) => {
+                    Type::Pointer { to, is_const: parameter.specifiers.has("const") }
+                }
+                function @ Type::Function(_) => function.pointer(),
+                of => of,
+            };
+            declare(self, parameter.declarators[0].name, &of)?;
+            types.push(of);
+        }
+        Ok(types)
+    }
+
+    fn length(&mut self, length: &'a Expression<'a>) -> Result<Term> {
+        let (value, size_type) = (self.value(length)?, Type::size_type(self.model, false));
+        let term = self.converted(value, &size_type)?.term;
+        match self.terms.as_bits(term) {
+            Some(bits) if bits.signed() < Int::ZERO => {
+                self.error("an array cannot have a negative length")
+            }
+            None if self.blocks.is_empty() => self.error("this length is not constant"),
+            _ => Ok(self.kept(term, &size_type)),
+        }
+    }
+
+    /// The value of an integer constant expression.
+    pub(super) fn constant(&mut self, expression: &'a Expression<'a>) -> Result<Int> {
+        let value = self.unevaluated(|lowering| lowering.value(expression))?;
+        match (self.terms.as_bits(value.term), &value.of) {
+            (Some(bits), Type::Integer { signed, .. }) => {
+                Ok(if *signed { bits.signed() } else { bits.unsigned().clone() })
+            }
+            _ => Err(expression.place.error("expected an integer constant")),
+        }
+    }
+
+    /// The same, as a count.
+    pub(super) fn count(&mut self, expression: &'a Expression<'a>) -> Result<u64> {
+        let count = self.constant(expression)?.small().and_then(|count| u64::try_from(count).ok());
+        count
+            .filter(|&count| count <= MAX_SIZE)
+            .ok_or_else(|| expression.place.error("this is negative or too large"))
+    }
+
+    /// The greatest alignment that `attributes` ask for.
+    pub(super) fn alignment_in(
+        &mut self,
+        attributes: impl Iterator<Item = &'a Attribute<'a>>,
+    ) -> Result<Option<u64>> {
+        let mut greatest = None;
+        for attribute in attributes {
+            if let Attribute::Aligned(value) = attribute {
+                greatest = greatest.max(Some(
+                    value.as_ref().map_or(Ok(16), |value| self.count(value))?.clamp(1, 1 << 28),
+                ));
+            }
+        }
+        Ok(greatest)
+    }
+
+    fn layout(
+        &mut self,
+        is_union: bool,
+        members: &'a [Declaration<'a>],
+        attributes: &'a [Attribute<'a>],
+        packing: Option<u64>,
+    ) -> Result<Layout> {
+        let mut layout = Layout::new(is_union);
+        for Declaration { specifiers, declarators, .. } in members {
+            let base = self.base_type(specifiers)?;
+            for declarator in declarators {
+                self.place = declarator.place.clone();
+                let (of, own) = (
+                    self.declared_type(base.clone(), specifiers, declarator)?,
+                    specifiers.attributes.iter().chain(&declarator.attributes),
+                );
+                let is_packed = own
+                    .clone()
+                    .chain(attributes)
+                    .any(|attribute| matches!(attribute, Attribute::Packed));
+                let natural = of.alignment(self.model, &self.layouts);
+                let alignment = self
+                    .alignment_in(own)?
+                    .unwrap_or(1)
+                    .max(if is_packed { 1 } else { natural })
+                    .min(packing.unwrap_or(u64::MAX));
+                let size =
+                    if matches!(of, Type::Array(_, None)) { 0 } else { self.fixed_size(&of)? };
+                let bits = declarator.bits.as_ref().map(|bits| self.count(bits)).transpose()?;
+                if layout.size > MAX_SIZE
+                    || bits.is_some_and(|bits| {
+                        bits > 8 * size || !matches!(of.bare(), Type::Integer { .. })
+                    })
+                {
+                    return self.error("this member is too large for its type");
+                }
+                let placement = Placement {
+                    size,
+                    alignment,
+                    natural,
+                    is_packed: is_packed || packing.is_some(),
+                };
+                layout.add(
+                    declarator.name,
+                    of.bare().clone(),
+                    bits.map(|bits| bits as u32),
+                    &placement,
+                );
+            }
+        }
+        layout.align(self.alignment_in(attributes.iter())?.unwrap_or(1));
+        Ok(layout)
+    }
+
+    fn enumeration(
+        &mut self,
+        tag: Option<&'a str>,
+        members: Option<&'a [(&'a str, Option<Expression<'a>>)]>,
+        attributes: &[Attribute],
+    ) -> Result<Type> {
+        let unsigned = Type::Integer { rank: Rank::Int, signed: false };
+        let Some(members) = members else {
+            return Ok(tag
+                .and_then(|tag| self.scopes().find_map(|scope| scope.tags.get(tag)))
+                .cloned()
+                .unwrap_or(unsigned));
+        };
+        let model = self.model;
+        let narrowest = |least: Rank, low: &Int, high: &Int| {
+            let types = [Rank::Char, Rank::Short, Rank::Int, Rank::Long, Rank::LongLong]
+                .into_iter()
+                .filter(|&rank| rank >= least);
+            let fits = |of: &Type| {
+                let limit =
+                    Int::power_of_two(of.width(model).unwrap_or(8) - u32::from(of.is_signed()));
+                *high < limit && -&limit <= *low
+            };
+            types
+                .map(|rank| Type::Integer { rank, signed: *low < Int::ZERO })
+                .find(fits)
+                .unwrap_or(Type::Integer { rank: Rank::Int128, signed: true })
+        };
+        let (mut next, mut low, mut high) = (Int::ZERO, Int::ZERO, Int::ZERO);
+        for (name, value) in members {
+            let value = value.as_ref().map_or(Ok(next), |value| self.constant(value))?;
+            let of = if narrowest(Rank::Int, &value.clone().min(-Int::ONE), &value) == Type::INT {
+                Type::INT
+            } else {
+                narrowest(Rank::Int, &value, &value)
+            };
+            let constant =
+                Entity::Constant(self.word(value.clone(), of.width(model).unwrap_or(32)), of);
+            self.scope().names.insert(name, constant);
+            (next, low, high) = (&value + &Int::ONE, low.min(value.clone()), high.max(value));
+        }
+        let is_packed = attributes.iter().any(|attribute| matches!(attribute, Attribute::Packed));
+        let of = narrowest(if is_packed { Rank::Char } else { Rank::Int }, &low, &high);
+        self.scope().tags.extend(tag.map(|tag| (tag, of.clone())));
+        Ok(of)
+    }
+
+    /// The bytes in an object of this type.
+    pub(super) fn size_of(&self, of: &Type) -> Result<Term> {
+        Ok(match of.bare() {
+            Type::Array(element, Some(length)) => {
+                let size = self.size_of(element)?;
+                if self.small(size).zip(self.small(*length)).is_some_and(|(a, b)| {
+                    a.saturating_mul(b) > MAX_SIZE.min((1 << (self.model.width() - 1)) - 1)
+                }) {
+                    return self.error("this array is too large");
+                }
+                self.binary(BitOp::Mul, size, *length)
+            }
+            Type::Record(at) if self.layouts[*at].is_some() => {
+                self.size(self.layouts[*at].as_ref().map_or(0, |layout| layout.size))
+            }
+            Type::Array(..) | Type::Record(_) => return self.error("this type is incomplete"),
+            Type::Opaque { name, size: 0, .. } => return self.unsupported(name),
+            Type::Opaque { size, .. } => self.size(*size),
+            other => self.size(other.width(self.model).map_or(1, |width| u64::from(width / 8))),
+        })
+    }
+
+    pub(super) fn fixed_size(&self, of: &Type) -> Result<u64> {
+        self.small(self.size_of(of)?)
+            .map_or_else(|| self.unsupported("a size that varies here"), Ok)
+    }
+}

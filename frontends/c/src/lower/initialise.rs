@@ -1,0 +1,297 @@
+//! Initialisers, with designators and braces that are left out, and string literals.
+
+use std::rc::Rc;
+
+use super::Lowering;
+use super::value::{Object, Site};
+use crate::place::Result;
+use crate::program::{Instruction, Static};
+use crate::syntax::ast::{Designator, Expression, Form, Initialiser};
+use crate::syntax::literal;
+use crate::types::{Member, Rank, Type};
+use crate::words::{Words, with_stack};
+
+/// The most elements that one range of indices may stand for.
+const MAX_RANGE: u64 = 1 << 16;
+
+/// One step of an initialisation, on a part of the object.
+enum Action<'a> {
+    Set(&'a Expression<'a>),
+    /// Braces start a part anew.
+    Clear,
+}
+
+type Plan<'a> = Vec<(Member, Action<'a>)>;
+
+/// The aggregates that are open, the outermost first, each with the position that is next in it.
+type Cursor = Vec<(Member, u64)>;
+
+pub fn element_type(literal: &str, size: u64) -> Type {
+    match size {
+        1 => Type::CHAR,
+        _ => Type::Integer {
+            rank: if size == 2 { Rank::Short } else { Rank::Int },
+            signed: literal.starts_with('L'),
+        },
+    }
+}
+
+/// The type of the elements of adjacent literals, and those with the final zero.
+fn characters(parts: &[&str]) -> (Type, Vec<u32>) {
+    let widest = parts.iter().max_by_key(|part| literal::element_size(part)).unwrap_or(&"");
+    let size = literal::element_size(widest);
+    (
+        element_type(widest, size),
+        parts.iter().flat_map(|part| literal::elements(part, size)).chain([0]).collect(),
+    )
+}
+
+/// The literals, if `expression` is a string and `of` an array that it can fill.
+fn as_string<'e>(expression: &'e Expression, of: &Type) -> Option<&'e [&'e str]> {
+    match (&expression.form, of) {
+        (Form::String(parts), Type::Array(element, _))
+            if matches!(element.bare(), Type::Integer { .. }) =>
+        {
+            Some(parts)
+        }
+        _ => None,
+    }
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn string(&mut self, parts: &[&str]) -> Result<Object> {
+        let (element, characters) = characters(parts);
+        let of = Type::Array(Rc::new(element), Some(self.size(characters.len() as u64)));
+        let size = self.fixed_size(&of)?;
+        let address = self.reserve(size)?;
+        let step = size as usize / characters.len();
+        let bytes = characters
+            .iter()
+            .flat_map(|character| character.to_le_bytes().into_iter().take(step))
+            .collect();
+        self.program.statics.insert(address, Static { size, start: Some(bytes) });
+        Ok(Object { of, site: Site::at(self.size(address)) })
+    }
+
+    /// `of`, with the length that `initialiser` gives it if it is an array without one.
+    pub(super) fn completed(
+        &mut self,
+        of: Type,
+        initialiser: Option<&'a Initialiser<'a>>,
+    ) -> Result<Type> {
+        let (Type::Array(element, None), Some(initialiser)) = (&of, initialiser) else {
+            return Ok(of);
+        };
+        let length = self.plan(
+            Member { name: None, of: of.clone(), offset: 0, bits: None },
+            initialiser,
+            &mut Vec::new(),
+        )?;
+        Ok(Type::Array(Rc::clone(element), Some(self.size(length))))
+    }
+
+    /// Gives `object` its first value. Memory that `is_zeroed` need not be cleared first.
+    pub(super) fn initialise(
+        &mut self,
+        object: &Object,
+        name: &str,
+        initialiser: &'a Initialiser<'a>,
+        is_zeroed: bool,
+    ) -> Result<()> {
+        let mut plan = Plan::new();
+        self.plan(
+            Member { name: None, of: object.of.clone(), offset: 0, bits: None },
+            initialiser,
+            &mut plan,
+        )?;
+        let (place, mut written) = (self.place.clone(), if is_zeroed { 0 } else { u64::MAX });
+        for (Member { of, offset, bits, .. }, action) in plan {
+            let site = if let Site::Memory { address, .. } = object.site {
+                Site::Memory { address: self.offset(address, offset), bits }
+            } else {
+                object.site
+            };
+            let (part, size) = (Object { of, site }, self.fixed_size(&object.of)?);
+            let string =
+                if let Action::Set(value) = action { as_string(value, &part.of) } else { None };
+            match (action, string) {
+                (Action::Clear, _) if part.of.width(self.model).is_some() => {
+                    self.write(&part, self.integer(0, Type::INT), None)?
+                }
+                (Action::Set(value), None) => {
+                    let value = self.value(value)?;
+                    self.place = place.clone();
+                    self.write(
+                        &part,
+                        value,
+                        Some(name).filter(|_| part.of == object.of && !name.is_empty()),
+                    )?;
+                }
+                (_, string) => {
+                    let Ok(own) = self.fixed_size(&part.of) else {
+                        return self.unsupported("an initialiser for a flexible array");
+                    };
+                    if offset < written {
+                        self.emit(Instruction::Fill {
+                            to: self.address(&part)?,
+                            byte: self.word(0, 8),
+                            size: self.size(own),
+                        });
+                        // All of it is zero now, so only what is written from here on needs clearing.
+                        written = if own == size { 0 } else { written };
+                    }
+                    let Some(parts) = string else { continue };
+                    let literal = self.string(parts)?;
+                    self.emit(Instruction::Copy {
+                        to: self.address(&part)?,
+                        from: self.address(&literal)?,
+                        size: self.size(own.min(self.fixed_size(&literal.of)?)),
+                    });
+                }
+            }
+            written = written.max(offset + self.fixed_size(&part.of)?);
+        }
+        Ok(())
+    }
+
+    /// Adds the steps that initialise `part`, and returns how many elements they reach.
+    fn plan(
+        &mut self,
+        part: Member,
+        initialiser: &'a Initialiser<'a>,
+        plan: &mut Plan<'a>,
+    ) -> Result<u64> {
+        let items = match initialiser {
+            Initialiser::Value(value) => {
+                let length =
+                    as_string(value, &part.of).map_or(1, |parts| characters(parts).1.len() as u64);
+                plan.push((part, Action::Set(value)));
+                return Ok(length);
+            }
+            Initialiser::List(items) => items,
+        };
+        if let [(designators, only)] = &items[..]
+            && designators.is_empty()
+            && (part.of.width(self.model).is_some()
+                || matches!(only, Initialiser::Value(value) if as_string(value, &part.of).is_some()))
+        {
+            return with_stack(|| self.plan(part, only, plan));
+        }
+        plan.push((part.clone(), Action::Clear));
+        let (mut cursor, mut length): (Cursor, u64) = (vec![(part, 0)], 0);
+        for (designators, item) in items {
+            for _ in 0..self.designate(&mut cursor, designators)? {
+                if let Some(next) = self.next_part(&mut cursor, item)? {
+                    length = length.max(cursor[0].1 + 1);
+                    with_stack(|| self.plan(next, item, plan))?;
+                    self.step_over(&mut cursor);
+                }
+            }
+        }
+        Ok(length)
+    }
+
+    /// The part at `position` of an aggregate, if it has so many.
+    fn part_at(&self, whole: &Member, position: u64) -> Result<Option<Member>> {
+        Ok(match &whole.of {
+            Type::Array(element, length)
+                if length
+                    .and_then(|length| self.small(length))
+                    .is_none_or(|length| position < length) =>
+            {
+                let offset =
+                    whole.offset.saturating_add(position.saturating_mul(self.fixed_size(element)?));
+                Some(Member { name: None, of: element.bare().clone(), offset, bits: None })
+            }
+            Type::Record(at) => {
+                let member = self.layouts[*at]
+                    .as_ref()
+                    .and_then(|layout| layout.members.get(position as usize));
+                member
+                    .map(|member| Member { offset: whole.offset + member.offset, ..member.clone() })
+            }
+            _ => None,
+        })
+    }
+
+    fn step_over(&self, cursor: &mut Cursor) {
+        if let Some((whole, position)) = cursor.last_mut() {
+            let is_union = matches!(whole.of, Type::Record(at) if self.layouts[at].as_ref().is_some_and(|layout| layout.is_union));
+            *position = if is_union { u64::from(u32::MAX) } else { *position + 1 };
+        }
+    }
+
+    /// The part that `item` is for, entering aggregates whose braces are left out.
+    fn next_part(
+        &mut self,
+        cursor: &mut Cursor,
+        item: &'a Initialiser<'a>,
+    ) -> Result<Option<Member>> {
+        loop {
+            let (whole, position) = &cursor[cursor.len() - 1];
+            let Some(part) = self.part_at(whole, *position)? else {
+                if cursor.len() == 1 {
+                    return Ok(None);
+                }
+                cursor.pop();
+                self.step_over(cursor);
+                continue;
+            };
+            let is_whole = match (item, &part.of) {
+                (Initialiser::Value(value), Type::Array(..)) => {
+                    as_string(value, &part.of).is_some()
+                }
+                (Initialiser::Value(value), Type::Record(_)) => self.type_of(value)? == part.of,
+                _ => true,
+            };
+            if is_whole || self.fixed_size(&part.of) == Ok(0) {
+                return Ok(Some(part));
+            }
+            cursor.push((part, 0));
+        }
+    }
+
+    /// Moves the cursor to what `designators` name, and returns how many parts that is.
+    fn designate(&mut self, cursor: &mut Cursor, designators: &'a [Designator<'a>]) -> Result<u64> {
+        let mut count = 1;
+        cursor.truncate(if designators.is_empty() { cursor.len() } else { 1 });
+        for (nth, designator) in designators.iter().enumerate() {
+            let mut positions = vec![];
+            let whole = if nth == 0 {
+                Some(cursor[0].0.clone())
+            } else {
+                cursor.last().map_or(Ok(None), |(whole, at)| self.part_at(whole, *at))?
+            };
+            match (designator, whole.as_ref().map(|whole| &whole.of)) {
+                _ if count > 1 => return self.unsupported("a designator after a range"),
+                (Designator::Member(name), Some(Type::Record(at))) => {
+                    positions.extend(
+                        self.layouts[*at]
+                            .as_ref()
+                            .and_then(|layout| layout.path(name, &self.layouts))
+                            .into_iter()
+                            .flatten()
+                            .map(|at| at as u64),
+                    );
+                }
+                (Designator::Index(first, last), Some(Type::Array(..))) => {
+                    positions.push(self.count(first)?);
+                    count = (last.as_ref().map_or(Ok(positions[0]), |last| self.count(last))? + 1)
+                        .saturating_sub(positions[0]);
+                }
+                _ => {}
+            }
+            let Some(mut whole) = whole.filter(|_| !positions.is_empty()) else {
+                return self.error("this designator names no part");
+            };
+            cursor.truncate(if nth == 0 { 0 } else { cursor.len() });
+            for position in positions {
+                let Some(inner) = self.part_at(&whole, position)? else {
+                    return self.error("this index is outside the array");
+                };
+                cursor.push((std::mem::replace(&mut whole, inner), position));
+            }
+        }
+        if count > MAX_RANGE { self.unsupported("so long a range") } else { Ok(count) }
+    }
+}

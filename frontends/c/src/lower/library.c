@@ -1,0 +1,141 @@
+/* The everyday parts of the C library. A program's own definition of one of them wins.
+   Those without a body here are built in. Nothing is preprocessed. */
+
+typedef typeof(sizeof 0) size_t;
+
+void *malloc(size_t);
+void free(void *);
+size_t __object_size(void *);
+void *memcpy(void *, const void *, size_t);
+void *memmove(void *, const void *, size_t);
+void *memset(void *, int, size_t);
+void abort(void);
+void exit(int);
+int printf(const char *, ...);
+
+/* stdlib.h */
+
+void *calloc(size_t count, size_t size) {
+    /* The product is too large for any allocator. */
+    if (size && count > (size_t)-1 / size) return 0;
+    return memset(malloc(count * size), 0, count * size);
+}
+
+void *realloc(void *old, size_t size) {
+    if (!old) return malloc(size);
+    size_t had = __object_size(old);
+    void *block = size ? memcpy(malloc(size), old, had < size ? had : size) : 0;
+    free(old);
+    return block;
+}
+
+int abs(int x) { return x < 0 ? -x : x; }
+long labs(long x) { return x < 0 ? -x : x; }
+long long llabs(long long x) { return x < 0 ? -x : x; }
+
+int atoi(const char *s) {
+    while (*s == ' ' || (*s >= '\t' && *s <= '\r')) s++;
+    int sign = *s == '-' ? -1 : 1, value = 0;
+    if (*s == '-' || *s == '+') s++;
+    while (*s >= '0' && *s <= '9') value = 10 * value + sign * (*s++ - '0');
+    return value;
+}
+
+/* ctype.h, in the "C" locale. A class answers with the bit that glibc gives it. */
+
+int isupper(int c) { return c >= 'A' && c <= 'Z' ? 0x100 : 0; }
+int islower(int c) { return c >= 'a' && c <= 'z' ? 0x200 : 0; }
+int isalpha(int c) { return isupper(c) || islower(c) ? 0x400 : 0; }
+int isdigit(int c) { return c >= '0' && c <= '9' ? 0x800 : 0; }
+int isxdigit(int c) { return isdigit(c) || ((c | 32) >= 'a' && (c | 32) <= 'f') ? 0x1000 : 0; }
+int isspace(int c) { return c == ' ' || (c >= '\t' && c <= '\r') ? 0x2000 : 0; }
+int isprint(int c) { return c >= ' ' && c <= '~' ? 0x4000 : 0; }
+int isgraph(int c) { return c > ' ' && c <= '~' ? 0x8000 : 0; }
+int isblank(int c) { return c == ' ' || c == '\t'; }
+int iscntrl(int c) { return (c >= 0 && c < ' ') || c == 127 ? 2 : 0; }
+int isalnum(int c) { return isalpha(c) || isdigit(c) ? 8 : 0; }
+int ispunct(int c) { return isgraph(c) && !isalnum(c) ? 4 : 0; }
+int tolower(int c) { return isupper(c) ? c + 32 : c; }
+int toupper(int c) { return islower(c) ? c - 32 : c; }
+
+/* string.h */
+
+size_t strnlen(const char *s, size_t most) {
+    size_t n = 0;
+    while (n < most && s[n]) n++;
+    return n;
+}
+
+size_t strlen(const char *s) {
+    size_t n = 0;
+    while (s[n]) n++;
+    return n;
+}
+
+int memcmp(const void *a, const void *b, size_t n) {
+    const unsigned char *x = a, *y = b;
+    for (size_t i = 0; i < n; i++)
+        if (x[i] != y[i]) return x[i] - y[i];
+    return 0;
+}
+
+int strncmp(const char *a, const char *b, size_t n) {
+    for (size_t i = 0; i < n; i++)
+        if (a[i] != b[i] || !a[i]) return (unsigned char)a[i] - (unsigned char)b[i];
+    return 0;
+}
+
+int strcmp(const char *a, const char *b) { return strncmp(a, b, -1); }
+char *strcpy(char *to, const char *from) { return memcpy(to, from, strlen(from) + 1); }
+char *strdup(const char *s) { return strcpy(malloc(strlen(s) + 1), s); }
+char *strncpy(char *to, const char *from, size_t n) { return memcpy(memset(to, 0, n), from, strnlen(from, n)); }
+
+char *strncat(char *to, const char *from, size_t most) {
+    size_t n = strnlen(from, most);
+    ((char *)memcpy(to + strlen(to), from, n))[n] = 0;
+    return to;
+}
+
+char *strcat(char *to, const char *from) { return strncat(to, from, -1); }
+
+void *memchr(const void *s, int c, size_t n) {
+    for (size_t i = 0; i < n; i++)
+        if (((const char *)s)[i] == (char)c) return (char *)s + i;
+    return 0;
+}
+
+char *strchr(const char *s, int c) { return memchr(s, c, strlen(s) + 1); }
+
+char *strrchr(const char *s, int c) {
+    for (size_t i = strlen(s) + 1; i > 0; i--)
+        if (s[i - 1] == (char)c) return (char *)s + i - 1;
+    return 0;
+}
+
+char *strstr(const char *s, const char *part) {
+    for (size_t n = strlen(part); strncmp(s, part, n); s++)
+        if (!*s) return 0;
+    return (char *)s;
+}
+
+/* math.h. A double of 2^52 or more has no fraction. */
+
+double copysign(double x, double y) { return !__builtin_signbit(x) == !__builtin_signbit(y) ? x : -x; }
+double fabs(double x) { return __builtin_signbit(x) ? -x : x; }
+double fmin(double x, double y) { return x < y || y != y ? x : y; }
+double fmax(double x, double y) { return x > y || y != y ? x : y; }
+double trunc(double x) { return fabs(x) < 0x1p52 ? copysign((long long)x, x) : x; }
+double floor(double x) { return trunc(x) > x ? trunc(x) - 1 : trunc(x); }
+double ceil(double x) { return trunc(x) < x ? trunc(x) + 1 : trunc(x); }
+double round(double x) { return fabs(x - trunc(x)) >= 0.5 ? trunc(x) + copysign(1, x) : trunc(x); }
+double rint(double x) { return fabs(x) < 0x1p52 ? copysign(fabs(x) + 0x1p52 - 0x1p52, x) : x; }
+
+float copysignf(float x, float y) { return !__builtin_signbit(x) == !__builtin_signbit(y) ? x : -x; }
+float fabsf(float x) { return __builtin_signbit(x) ? -x : x; }
+float fminf(float x, float y) { return x < y || y != y ? x : y; }
+float fmaxf(float x, float y) { return x > y || y != y ? x : y; }
+float truncf(float x) { return trunc(x); }
+float floorf(float x) { return floor(x); }
+float ceilf(float x) { return ceil(x); }
+float roundf(float x) { return round(x); }
+float rintf(float x) { return rint(x); }

@@ -1,0 +1,236 @@
+//! From syntax trees to a [`Program`]: types, names, and the meaning of every construct.
+//!
+//! Declarations at file scope are read at once. A function's body, or a static variable's
+//! initialiser, is lowered only when something that is lowered refers to it. A statement that goes
+//! beyond what is modelled becomes one instruction that says so, and matters only if it is reached.
+
+mod call;
+mod code;
+mod declare;
+mod expression;
+mod initialise;
+mod intrinsic;
+mod operator;
+mod statement;
+mod symbols;
+mod value;
+
+use std::rc::Rc;
+
+use pihorn_clauses::{IdVec, Term, Terms};
+use rustc_hash::FxHashMap;
+
+use crate::addresses::Addresses;
+use crate::place::{Error, Place, Result};
+use crate::program::{Checks, Function, Instruction, Program};
+use crate::syntax::ast::Unit;
+use crate::types::{DataModel, Layouts, Type};
+use crate::words::Words;
+use code::Code;
+pub use intrinsic::is_intrinsic;
+use symbols::{Symbol, SymbolId};
+use value::Object;
+
+/// The parts of the C library that are written in C.
+const LIBRARY: &str = include_str!("library.c");
+
+/// One translation unit, after preprocessing.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// Its file.
+    pub name: String,
+    /// Its text.
+    pub text: String,
+}
+
+/// What a program means.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The sizes of types.
+    pub model: DataModel,
+    /// The faults that count.
+    pub checks: Checks,
+    /// The function at which runs start, with any arguments.
+    pub entry: String,
+}
+
+/// What an ordinary name means.
+#[derive(Clone)]
+enum Entity {
+    Type(Type),
+    Constant(Term, Type),
+    Local(Object),
+    Symbol(SymbolId),
+}
+
+#[derive(Default)]
+struct Scope<'a> {
+    names: FxHashMap<&'a str, Entity>,
+    tags: FxHashMap<&'a str, Type>,
+}
+
+struct Lowering<'a> {
+    terms: &'a Terms,
+    model: DataModel,
+    /// The library's, and then the user's.
+    units: &'a [Unit<'a>],
+    /// The one that is being read.
+    unit: usize,
+    files: Vec<Scope<'a>>,
+    blocks: Vec<Scope<'a>>,
+    layouts: Layouts,
+    symbols: IdVec<SymbolId, Symbol<'a>>,
+    external: FxHashMap<&'a str, SymbolId>,
+    /// Symbols that are used and not yet lowered.
+    pending: Vec<SymbolId>,
+    program: Program,
+    /// The function that is being lowered.
+    code: Code<'a>,
+    /// What runs before the entry function.
+    start: Code<'a>,
+    place: Place,
+}
+
+impl Words for Lowering<'_> {
+    fn terms(&self) -> &Terms {
+        self.terms
+    }
+}
+
+/// Parses and lowers the translation units of one program.
+pub fn lower(
+    terms: &Terms,
+    sources: &[Source],
+    options: &Options,
+) -> std::result::Result<Program, Error> {
+    let texts = [("<library>", LIBRARY)]
+        .into_iter()
+        .chain(sources.iter().map(|source| (&*source.name, &*source.text)));
+    let units: Vec<Unit> = texts
+        .map(|(name, text)| crate::syntax::parse(name, text))
+        .collect::<Result<_>>()
+        .map_err(|error| *error)?;
+    let program = Program {
+        functions: IdVec::default(),
+        start: pihorn_clauses::Id::new(0),
+        statics: Default::default(),
+        globals: Default::default(),
+        addresses: Addresses::new(options.model.width()),
+        width: options.model.width(),
+        checks: options.checks,
+        undefined: Default::default(),
+    };
+    let (layouts, symbols, external, pending, code, start, blocks) = Default::default();
+    let place = Place {
+        file: sources.first().map_or("", |source| &source.name).into(),
+        line: 1,
+        column: 1,
+    };
+    let lowering = Lowering {
+        terms,
+        model: options.model,
+        units: &units,
+        unit: 0,
+        files: Vec::new(),
+        blocks,
+        layouts,
+        symbols,
+        external,
+        pending,
+        program,
+        code,
+        start,
+        place,
+    };
+    lowering.run(&options.entry).map_err(|error| *error)
+}
+
+impl<'a> Lowering<'a> {
+    fn run(mut self, entry: &str) -> Result<Program> {
+        let beginning = self.place.clone();
+        self.program.start = self.add_function()?;
+        for (at, unit) in self.units.iter().enumerate() {
+            let int128 = |signed| Type::Integer { rank: crate::types::Rank::Int128, signed };
+            let built_in = [
+                ("__builtin_va_list", Type::CHAR.pointer()),
+                ("__int128_t", int128(true)),
+                ("__uint128_t", int128(false)),
+            ];
+            self.files.push(Scope {
+                names: built_in.into_iter().map(|(name, of)| (name, Entity::Type(of))).collect(),
+                ..Scope::default()
+            });
+            self.unit = at;
+            unit.declarations.iter().try_for_each(|declaration| self.declaration(declaration))?;
+        }
+        let named = |file: &Scope| match file.names.get(entry) {
+            Some(&Entity::Symbol(id)) if self.symbols[id].has_body() => Some(id),
+            _ => None,
+        };
+        let main = self.files[1..]
+            .iter()
+            .find_map(named)
+            .ok_or_else(|| beginning.error(format!("no file defines the function `{entry}`")))?;
+        let callee = self.symbol(main)?;
+        while let Some(id) = self.pending.pop() {
+            self.define(id)?;
+        }
+        (self.code, self.place) =
+            (std::mem::take(&mut self.start), self.symbols[main].place.clone());
+        self.call_entry(main, callee)?;
+        self.emit(Instruction::Exit);
+        self.program.functions[self.program.start].body = self.finish_code()?;
+        Ok(self.program)
+    }
+
+    fn add_function(&mut self) -> Result<crate::program::FunctionId> {
+        let address = self.reserve(0)?;
+        Ok(self.program.functions.push(Function { address, ..Function::default() }))
+    }
+
+    fn reserve(&mut self, size: u64) -> Result<u64> {
+        self.program
+            .addresses
+            .reserve(Some(size))
+            .ok_or_else(|| self.place.unsupported("this much memory"))
+    }
+
+    fn scope(&mut self) -> &mut Scope<'a> {
+        self.blocks.last_mut().unwrap_or(&mut self.files[self.unit])
+    }
+
+    fn scopes(&self) -> impl Iterator<Item = &Scope<'a>> {
+        self.blocks.iter().rev().chain([&self.files[self.unit]])
+    }
+
+    fn entity(&self, name: &str) -> Option<Entity> {
+        self.scopes().find_map(|scope| scope.names.get(name)).cloned()
+    }
+
+    /// A constant as wide as a pointer.
+    fn size(&self, value: u64) -> Term {
+        self.word(value, self.model.width())
+    }
+
+    fn error<T>(&self, message: impl Into<String>) -> Result<T> {
+        Err(self.place.error(message))
+    }
+
+    fn unsupported<T>(&self, what: &str) -> Result<T> {
+        Err(self.place.unsupported(what))
+    }
+
+    /// Runs `work`. If it meets what is not modelled, the code says so at that point.
+    fn tolerating(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let (mark, blocks) = (self.code.mark(), self.blocks.len());
+        match work(self) {
+            Err(error) if error.is_unsupported => {
+                self.blocks.truncate(blocks);
+                self.code.abandon(mark);
+                self.emit(Instruction::Unsupported(Rc::from(error)));
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Arithmetic, comparison and their checks.
+
+use pihorn_clauses::{BitOp, Int, Term};
+
+use super::Lowering;
+use super::value::Value;
+use crate::floats::Format;
+use crate::place::Result;
+use crate::program::{Fault, Instruction};
+use crate::types::Type;
+use crate::words::Words;
+
+impl Lowering<'_> {
+    pub(super) fn unary(&mut self, operator: &str, operand: Value) -> Result<Value> {
+        let Value { term, of } = self.converted(operand.clone(), &operand.of.promoted())?;
+        match (operator, &of) {
+            ("!", _) => Ok(self.boolean(self.terms.not(self.truth(&operand)?))),
+            ("+", Type::Integer { .. } | Type::Float(_)) => Ok(Value { term, of }),
+            ("-", Type::Float(width)) => {
+                Ok(Value { term: Format::new(self.terms, *width).negated(term), of })
+            }
+            ("-", Type::Integer { .. }) => {
+                self.operate("-", self.integer(0, of.clone()), Value { term, of })
+            }
+            ("~", Type::Integer { .. }) => {
+                Ok(Value { term: self.terms.bits(BitOp::Not, &[term]), of })
+            }
+            _ => self.error(format!("`{operator}` does not apply to this type")),
+        }
+    }
+
+    /// A binary operator that evaluates both its operands.
+    pub(super) fn operate(&mut self, operator: &str, left: Value, right: Value) -> Result<Value> {
+        let address = Type::size_type(self.model, false);
+        let of = match (operator, left.of.pointee(), right.of.pointee()) {
+            ("<<" | ">>", None, None) => return self.shift(operator == "<<", left, right),
+            ("+", Some(_), None) => return self.advanced(&left, &right, BitOp::Add),
+            ("+", None, Some(_)) => return self.advanced(&right, &left, BitOp::Add),
+            ("-", Some(_), None) => return self.advanced(&left, &right, BitOp::Sub),
+            ("-", Some(element), Some(_)) => {
+                let term = self.binary(
+                    BitOp::SignedDiv,
+                    self.minus(left.term, right.term),
+                    self.size_of(element)?,
+                );
+                return Ok(Value { term, of: Type::size_type(self.model, true) });
+            }
+            (_, None, None) => left.of.common(&right.of, self.model),
+            _ => operator.contains(['<', '>', '=']).then_some(address),
+        };
+        let Some(of) = of else {
+            return self.error(format!("`{operator}` does not apply to these types"));
+        };
+        let (a, b) = (self.converted(left, &of)?.term, self.converted(right, &of)?.term);
+        if let Some(condition) = self.compare(operator, a, b, &of) {
+            return Ok(self.boolean(condition));
+        }
+        let term = match (&of, operator) {
+            (Type::Float(width), _) => {
+                let format = Format::new(self.terms, *width);
+                match operator {
+                    "+" => format.sum(a, b),
+                    "-" => format.sum(a, format.negated(b)),
+                    "*" => format.product(a, b),
+                    "/" => format.quotient(a, b),
+                    _ => return self.error(format!("`{operator}` needs integers")),
+                }
+            }
+            (_, "&") => self.binary(BitOp::And, a, b),
+            (_, "|") => self.binary(BitOp::Or, a, b),
+            (_, "^") => self.binary(BitOp::Xor, a, b),
+            (_, "/" | "%") => self.divide(operator == "/", a, b, of.is_signed()),
+            _ => {
+                let op = if operator == "+" {
+                    BitOp::Add
+                } else if operator == "-" {
+                    BitOp::Sub
+                } else {
+                    BitOp::Mul
+                };
+                let fault =
+                    if of.is_signed() { Fault::SignedOverflow } else { Fault::UnsignedOverflow };
+                self.check(fault, |lowering| lowering.fits(op.clone(), a, b, of.is_signed()));
+                self.binary(op, a, b)
+            }
+        };
+        Ok(Value { term, of })
+    }
+
+    fn compare(&self, operator: &str, a: Term, b: Term, of: &Type) -> Option<Term> {
+        let terms = self.terms;
+        let format =
+            if let Type::Float(width) = of { Some(Format::new(terms, *width)) } else { None };
+        let equal = || format.map_or_else(|| terms.eq(a, b), |format| format.equal(a, b));
+        let less = |a, b| {
+            format.map_or_else(|| self.below(a, b, of.is_signed()), |format| format.less(a, b))
+        };
+        let at_most = |a, b| {
+            if format.is_some() { terms.or([less(a, b), equal()]) } else { terms.not(less(b, a)) }
+        };
+        Some(match operator {
+            "==" => equal(),
+            "!=" => terms.not(equal()),
+            "<" => less(a, b),
+            ">" => less(b, a),
+            "<=" => at_most(a, b),
+            ">=" => at_most(b, a),
+            _ => return None,
+        })
+    }
+
+    /// That the exact result of `op` fits the operands' type.
+    pub(super) fn fits(&self, op: BitOp, a: Term, b: Term, signed: bool) -> Term {
+        let width = self.width(a);
+        let wide = |word: Term| {
+            self.resized(word, if op == BitOp::Mul { 2 * width } else { width + 1 }, signed)
+        };
+        self.terms
+            .eq(self.binary(op.clone(), wide(a), wide(b)), wide(self.binary(op.clone(), a, b)))
+    }
+
+    fn divide(&mut self, wants_quotient: bool, a: Term, b: Term, signed: bool) -> Term {
+        let (terms, is_defined) = (self.terms, self.terms.not(self.is_zero(b)));
+        self.check(Fault::DivisionByZero, |_| is_defined);
+        // Where that is no failure, the processor ends the run.
+        if is_defined != Term::TRUE && !self.program.checks.has(Fault::DivisionByZero) {
+            self.emit(Instruction::Assume(is_defined));
+        }
+        let least = self.like(Int::power_of_two(self.width(a) - 1), a);
+        self.check(Fault::SignedOverflow, |lowering| {
+            terms.not(terms.and([
+                signed.into(),
+                terms.eq(a, least),
+                terms.eq(b, lowering.like(-1, b)),
+            ]))
+        });
+        let ops = if signed {
+            [BitOp::SignedRem, BitOp::SignedDiv]
+        } else {
+            [BitOp::UnsignedRem, BitOp::UnsignedDiv]
+        };
+        self.binary(ops[usize::from(wants_quotient)].clone(), a, b)
+    }
+
+    fn shift(&mut self, is_left: bool, left: Value, right: Value) -> Result<Value> {
+        if !matches!((&left.of, &right.of), (Type::Integer { .. }, Type::Integer { .. })) {
+            return self.error("a shift needs integers");
+        }
+        let (Value { term: word, of }, amount) = (
+            self.converted(left.clone(), &left.of.promoted())?,
+            self.converted(right.clone(), &right.of.promoted())?.term,
+        );
+        let width = self.width(word);
+        self.check(Fault::Shift, |lowering| {
+            lowering.below(amount, lowering.like(width, amount), false)
+        });
+        let amount = self.resized(amount, width, false);
+        let right = if of.is_signed() { BitOp::SignedShiftRight } else { BitOp::ShiftRight };
+        let term =
+            self.binary(if is_left { BitOp::ShiftLeft } else { right.clone() }, word, amount);
+        if is_left && of.is_signed() {
+            self.check(Fault::SignedOverflow, |lowering| {
+                lowering.terms.eq(lowering.binary(right, term, amount), word)
+            });
+        }
+        Ok(Value { term, of })
+    }
+}

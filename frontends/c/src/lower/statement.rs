@@ -1,0 +1,215 @@
+//! Statements, as jumps. A loop has one jump backwards, at its end.
+
+use pihorn_clauses::Term;
+
+use super::Lowering;
+use super::code::{Exits, LabelId};
+use super::value::{Object, Site, Value};
+use crate::place::Result;
+use crate::syntax::ast::{Action, Expression, Label, Statement};
+use crate::words::{Words, with_stack};
+
+/// The labels of a `switch` so far.
+pub struct Cases {
+    subject: Value,
+    conditions: Vec<(Term, LabelId)>,
+    otherwise: Option<LabelId>,
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn statement(&mut self, statement: &'a Statement<'a>) -> Result<()> {
+        self.place = statement.place.clone();
+        match &statement.action {
+            Action::Nothing => {}
+            Action::Declare(declaration) => {
+                self.tolerating(|lowering| lowering.declaration(declaration))?;
+                // Names that a declaration did not get to are still known, and of no use.
+                for name in declaration.declarators.iter().filter_map(|declarator| declarator.name)
+                {
+                    let of = crate::types::Type::Opaque {
+                        name: "a variable whose declaration",
+                        size: 0,
+                        alignment: 1,
+                    };
+                    self.scope().names.entry(name).or_insert(super::Entity::Local(Object {
+                        of,
+                        site: Site::at(Term::FALSE),
+                    }));
+                }
+            }
+            _ => with_stack(|| self.tolerating(|lowering| lowering.action(&statement.action)))?,
+        }
+        Ok(())
+    }
+
+    fn action(&mut self, action: &'a Action<'a>) -> Result<()> {
+        let leave = |lowering: &mut Self, label: Option<LabelId>| match label {
+            Some(label) => {
+                lowering.jump(Term::TRUE, label);
+                Ok(())
+            }
+            None => lowering.error("there is no loop here to leave or continue"),
+        };
+        match action {
+            Action::Nothing | Action::Declare(_) => Ok(()),
+            Action::Evaluate(expression) => self.discard(expression),
+            Action::Block(statements) => self
+                .in_block(|lowering| statements.iter().try_for_each(|own| lowering.statement(own))),
+            Action::If(condition, then, otherwise) => {
+                let [second, end] = [(); 2].map(|()| self.code.label());
+                self.tolerating(|lowering| lowering.branch(condition, false, second))?;
+                self.statement(then)?;
+                self.jump(otherwise.is_some().into(), end);
+                self.code.place(second);
+                otherwise.iter().try_for_each(|otherwise| self.statement(otherwise))?;
+                self.code.place(end);
+                Ok(())
+            }
+            Action::Switch(subject, body) => self.switch(subject, body),
+            Action::Loop { start, condition, step, tests_first, body } => {
+                self.in_block(|lowering| {
+                    start.iter().try_for_each(|start| lowering.statement(start))?;
+                    lowering.repeat(condition.as_deref(), step.as_deref(), *tests_first, body)
+                })
+            }
+            Action::Labelled(labels, body) => labels
+                .iter()
+                .try_for_each(|label| self.label(label))
+                .and_then(|()| self.statement(body)),
+            Action::Goto(name) => {
+                let label = self.named_label(name);
+                leave(self, Some(label))
+            }
+            Action::Break => leave(self, self.code.exits.on_break),
+            Action::Continue => leave(self, self.code.exits.on_continue),
+            Action::Return(value) => {
+                let value = value.as_ref().map(|value| self.value(value)).transpose()?;
+                self.give_back(value)
+            }
+            Action::Unsupported(what) => self.unsupported(what),
+        }
+    }
+
+    /// Returns from the function.
+    pub(super) fn give_back(&mut self, value: Option<Value>) -> Result<()> {
+        if let Some((of, register)) = self.code.result.clone() {
+            let is_scalar = of.width(self.model).is_some();
+            match value {
+                Some(value) => self.write(
+                    &Object {
+                        of,
+                        site: if is_scalar { Site::Register(register) } else { Site::at(register) },
+                    },
+                    value,
+                    None,
+                )?,
+                None if is_scalar => self.emit(crate::program::Instruction::Input(register)),
+                None => {}
+            }
+        }
+        self.jump(Term::TRUE, self.code.end);
+        Ok(())
+    }
+
+    fn repeat(
+        &mut self,
+        condition: Option<&'a Expression<'a>>,
+        step: Option<&'a Expression<'a>>,
+        tests_first: bool,
+        body: &'a Statement<'a>,
+    ) -> Result<()> {
+        let ([top, next, end], place) = ([(); 3].map(|()| self.code.label()), self.place.clone());
+        let test = |lowering: &mut Self, is_due: bool| {
+            condition.filter(|_| is_due).map_or(Ok(()), |own| {
+                lowering.tolerating(|lowering| lowering.branch(own, false, end))
+            })
+        };
+        self.code.place(top);
+        test(self, tests_first)?;
+        let outer = std::mem::replace(
+            &mut self.code.exits,
+            Exits { on_break: Some(end), on_continue: Some(next) },
+        );
+        self.statement(body)?;
+        self.code.exits = outer;
+        self.code.place(next);
+        step.map_or(Ok(()), |step| self.tolerating(|lowering| lowering.discard(step)))?;
+        test(self, !tests_first)?;
+        self.place = place;
+        self.jump(Term::TRUE, top);
+        self.code.place(end);
+        Ok(())
+    }
+
+    fn switch(&mut self, subject: &'a Expression<'a>, body: &'a Statement<'a>) -> Result<()> {
+        let value = self.value(subject)?;
+        if !matches!(value.of, crate::types::Type::Integer { .. }) {
+            return self.error("a switch needs an integer");
+        }
+        let (subject, end, mark) = (
+            self.converted(value.clone(), &value.of.promoted())?,
+            self.code.label(),
+            self.code.mark(),
+        );
+        self.code.cases.push(Cases { subject, conditions: Vec::new(), otherwise: None });
+        let (outer, place) = (self.code.exits.on_break.replace(end), self.place.clone());
+        self.statement(body)?;
+        self.code.exits.on_break = outer;
+        let Cases { conditions, otherwise, .. } =
+            self.code.cases.pop().expect("the cases were pushed");
+        self.place = place;
+        self.insert(mark, |lowering| {
+            conditions
+                .into_iter()
+                .chain([(Term::TRUE, otherwise.unwrap_or(end))])
+                .for_each(|(condition, label)| lowering.jump(condition, label));
+        });
+        self.code.place(end);
+        Ok(())
+    }
+
+    fn named_label(&mut self, name: &'a str) -> LabelId {
+        let new = self.code.label();
+        *self.code.named.entry(name).or_insert(new)
+    }
+
+    fn label(&mut self, label: &'a Label<'a>) -> Result<()> {
+        self.code.has_entries = true;
+        let (own, subject) =
+            (self.code.label(), self.code.cases.last().map(|cases| cases.subject.clone()));
+        let condition = match (label, subject) {
+            (Label::Named(name), _) => {
+                let label = self.named_label(name);
+                return if self.code.place(label) {
+                    Ok(())
+                } else {
+                    self.error(format!("the label `{name}` is defined twice"))
+                };
+            }
+            (_, None) => return self.error("this case is not in a switch"),
+            (Label::Default, _) => None,
+            (Label::Case(low, high), Some(Value { term, of })) => {
+                let (first, last) =
+                    (self.constant(low)?, self.constant(high.as_ref().unwrap_or(low))?);
+                let [first, last] = [first, last].map(|bound| self.like(bound, term));
+                let is_outside = self.terms.or([
+                    self.below(term, first, of.is_signed()),
+                    self.below(last, term, of.is_signed()),
+                ]);
+                Some(if first == last {
+                    self.terms.eq(term, first)
+                } else {
+                    self.terms.not(is_outside)
+                })
+            }
+        };
+        self.code.place(own);
+        if let Some(cases) = self.code.cases.last_mut() {
+            match condition {
+                Some(condition) => cases.conditions.push((condition, own)),
+                None => cases.otherwise = Some(own),
+            }
+        }
+        Ok(())
+    }
+}

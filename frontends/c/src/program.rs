@@ -1,0 +1,248 @@
+//! A lowered program: for each function, a list of simple instructions with jumps.
+//!
+//! A scalar variable whose address is never taken is a *register*: a bit-vector variable of the term
+//! store. Expressions are terms over registers, and have no effects. All else is in memory.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::rc::Rc;
+
+use pihorn_clauses::{IdVec, Term, TermSet, Terms};
+
+use crate::addresses::Addresses;
+use crate::place::{Error, Place};
+
+/// A way in which a run can go wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// An assertion fails.
+    Assertion,
+    /// `reach_error` or `__VERIFIER_error` is called.
+    ErrorCall,
+    /// An integer is divided by zero.
+    DivisionByZero,
+    /// A signed result does not fit its type.
+    SignedOverflow,
+    /// An unsigned result wraps around.
+    UnsignedOverflow,
+    /// A shift is by a negative amount, or by the width or more.
+    Shift,
+    /// An index is outside its array.
+    Bounds,
+    /// An access is outside every live object.
+    Dereference,
+    /// What is freed is not a live block of the heap.
+    Free,
+    /// No pointer leads to a block of the heap any more.
+    Leak,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(match self {
+            Fault::Assertion => "failed assertion",
+            Fault::ErrorCall => "call of the error function",
+            Fault::DivisionByZero => "division by zero",
+            Fault::SignedOverflow => "signed overflow",
+            Fault::UnsignedOverflow => "unsigned overflow",
+            Fault::Shift => "shift out of range",
+            Fault::Bounds => "index out of bounds",
+            Fault::Dereference => "invalid dereference",
+            Fault::Free => "invalid free",
+            Fault::Leak => "lost memory",
+        })
+    }
+}
+
+/// The faults that count as failures.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Checks(u16);
+
+impl Checks {
+    /// Whether `fault` is one of them.
+    pub fn has(self, fault: Fault) -> bool {
+        self.0 >> fault as u16 & 1 == 1
+    }
+}
+
+impl FromIterator<Fault> for Checks {
+    fn from_iter<Faults: IntoIterator<Item = Fault>>(faults: Faults) -> Checks {
+        Checks(faults.into_iter().fold(0, |all, fault| all | 1 << fault as u16))
+    }
+}
+
+pihorn_clauses::define_id! {
+    /// A function of some [`Program`].
+    pub FunctionId
+}
+
+#[derive(Clone, Debug)]
+pub enum Instruction {
+    Assign(Term, Term),
+    /// Gives a register any value.
+    Input(Term),
+    Load {
+        register: Term,
+        from: Term,
+    },
+    Store {
+        to: Term,
+        value: Term,
+    },
+    Copy {
+        to: Term,
+        from: Term,
+        size: Term,
+    },
+    Fill {
+        to: Term,
+        byte: Term,
+        size: Term,
+    },
+    /// Leaves any values in `size` bytes, as far as the object goes.
+    Scramble {
+        to: Term,
+        size: Term,
+    },
+    Allocate {
+        register: Term,
+        size: Term,
+        on_heap: bool,
+    },
+    /// Gives a register the size of the object that starts at an address.
+    Measure {
+        register: Term,
+        object: Term,
+    },
+    /// Ends the life of an object.
+    Release {
+        object: Term,
+        on_heap: bool,
+    },
+    /// The fault happens unless the condition holds.
+    Check(Fault, Term),
+    /// The run ends quietly unless the condition holds.
+    Assume(Term),
+    /// Goes to a position if the condition holds. The position after the last returns.
+    Jump(Term, usize),
+    Call {
+        result: Option<Term>,
+        callee: Term,
+        args: Vec<Term>,
+    },
+    /// The program ends normally.
+    Exit,
+    Unsupported(Rc<Error>),
+}
+
+/// How to show a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Notation {
+    Signed,
+    Unsigned,
+    Float,
+    Pointer,
+}
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub instruction: Instruction,
+    pub place: Place,
+    /// What the user calls the thing that gets a value here.
+    pub shown: Option<(Rc<str>, Notation)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub address: u64,
+    pub parameters: Vec<Term>,
+    pub result: Option<Term>,
+    pub body: Vec<Statement>,
+    /// Whether the project supplies it, so that its steps are the call's.
+    pub is_library: bool,
+}
+
+/// An object that lives as long as the program.
+#[derive(Clone, Debug)]
+pub struct Static {
+    pub size: u64,
+    /// Its first bytes, after which come zeros, unless it starts with any values.
+    pub start: Option<Vec<u8>>,
+}
+
+/// A whole C program.
+pub struct Program {
+    pub(crate) functions: IdVec<FunctionId, Function>,
+    /// It sets the static variables, and calls the entry function.
+    pub(crate) start: FunctionId,
+    pub(crate) statics: BTreeMap<u64, Static>,
+    /// The registers that all functions share.
+    pub(crate) globals: TermSet,
+    pub(crate) addresses: Addresses,
+    pub(crate) width: u32,
+    pub(crate) checks: Checks,
+    pub(crate) undefined: BTreeSet<Rc<str>>,
+}
+
+impl Program {
+    /// The functions that may be called and have no body, but for the verifier's own.
+    pub fn undefined(&self) -> impl Iterator<Item = &str> {
+        self.undefined
+            .iter()
+            .map(|name| &**name)
+            .filter(|name| !name.starts_with("__VERIFIER_") && !crate::lower::is_intrinsic(name))
+    }
+
+    pub(crate) fn function_at(&self, address: u64) -> Option<FunctionId> {
+        self.functions
+            .binary_search_by_key(&address, |function| function.address)
+            .ok()
+            .map(pihorn_clauses::Id::new)
+    }
+}
+
+impl Function {
+    /// Whether a call with these arguments and this register for the result fits.
+    pub fn accepts(&self, terms: &Terms, args: &[Term], result: Option<Term>) -> bool {
+        let sort = |term: &Term| terms.sort(*term);
+        self.parameters.iter().map(sort).eq(args.iter().take(self.parameters.len()).map(sort))
+            && result.is_none_or(|result| self.result.as_ref().map(sort) == Some(sort(&result)))
+    }
+}
+
+impl Instruction {
+    /// The register that it sets.
+    pub fn target(&self) -> Option<Term> {
+        use Instruction::*;
+        match self {
+            Assign(register, _)
+            | Input(register)
+            | Load { register, .. }
+            | Allocate { register, .. }
+            | Measure { register, .. } => Some(*register),
+            Call { result, .. } => *result,
+            _ => None,
+        }
+    }
+
+    /// The terms that it evaluates.
+    pub fn operands(&self) -> Vec<Term> {
+        use Instruction::*;
+        match *self {
+            Input(..) | Exit | Unsupported(_) => Vec::new(),
+            Assign(_, a)
+            | Load { from: a, .. }
+            | Allocate { size: a, .. }
+            | Measure { object: a, .. }
+            | Release { object: a, .. }
+            | Check(_, a)
+            | Assume(a)
+            | Jump(a, _) => vec![a],
+            Store { to, value: other } | Scramble { to, size: other } => vec![to, other],
+            Copy { to, from: other, size } | Fill { to, byte: other, size } => {
+                vec![to, other, size]
+            }
+            Call { callee, ref args, .. } => [&[callee], &args[..]].concat(),
+        }
+    }
+}

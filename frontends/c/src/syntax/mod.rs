@@ -1,0 +1,160 @@
+//! From preprocessed text to a syntax tree, for C11 with the common GNU extensions.
+//!
+//! The parser knows only which names are types. All other meaning is left to lowering.
+
+pub mod ast;
+mod declaration;
+mod expression;
+pub mod literal;
+mod statement;
+mod token;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::place::{Place, Result};
+use ast::{Declaration, Unit};
+use token::{Kind, Token};
+
+/// How deep expressions, statements and declarators may nest.
+const MAX_NESTING: usize = 2_000;
+
+struct Parser<'s> {
+    text: &'s str,
+    /// The last is the end of the text.
+    tokens: Vec<Token<'s>>,
+    at: usize,
+    depth: usize,
+    /// For each scope, whether each name that it declares is a type.
+    scopes: Vec<FxHashMap<&'s str, bool>>,
+    addressed: FxHashSet<&'s str>,
+}
+
+/// Parses one translation unit. `name` is its file until a line marker says otherwise.
+pub fn parse<'s>(name: &str, text: &'s str) -> Result<Unit<'s>> {
+    let built_in = ["__builtin_va_list", "__int128_t", "__uint128_t"].map(|name| (name, true));
+    let (tokens, scopes) = (token::split(name, text)?, vec![built_in.into_iter().collect()]);
+    let mut parser =
+        Parser { text, tokens, at: 0, depth: 0, scopes, addressed: FxHashSet::default() };
+    let mut declarations: Vec<Declaration> = Vec::new();
+    while parser.token().kind != Kind::End {
+        if parser.eat("asm") {
+            parser.skip_brackets()?;
+        } else if !parser.eat(";") {
+            declarations.push(parser.declaration()?);
+        }
+    }
+    Ok(Unit { declarations, addressed: parser.addressed })
+}
+
+impl<'s> Parser<'s> {
+    fn token(&self) -> &Token<'s> {
+        &self.tokens[self.at]
+    }
+
+    /// The text of the token `ahead` of the current one.
+    fn peek(&self, ahead: usize) -> &'s str {
+        self.tokens.get(self.at + ahead).map_or("", |token| token.text)
+    }
+
+    fn place(&self) -> Place {
+        self.token().place.clone()
+    }
+
+    fn advance(&mut self) -> &'s str {
+        let text = self.peek(0);
+        self.at = (self.at + 1).min(self.tokens.len() - 1);
+        text
+    }
+
+    fn eat(&mut self, text: &str) -> bool {
+        (self.peek(0) == text).then(|| self.advance()).is_some()
+    }
+
+    fn expected<T>(&self, what: &str) -> Result<T> {
+        Err(self.place().error(match self.token().kind {
+            Kind::End => format!("expected {what}, but the file ends"),
+            _ => format!("expected {what} before `{}`", self.peek(0)),
+        }))
+    }
+
+    fn expect(&mut self, text: &str) -> Result<()> {
+        if self.eat(text) { Ok(()) } else { self.expected(&format!("`{text}`")) }
+    }
+
+    fn optional_name(&mut self) -> Option<&'s str> {
+        (self.token().kind == Kind::Name).then(|| self.advance())
+    }
+
+    fn name(&mut self) -> Result<&'s str> {
+        self.optional_name().map_or_else(|| self.expected("a name"), Ok)
+    }
+
+    fn in_brackets<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.expect("(")?;
+        let inner = parse(self)?;
+        self.expect(")").map(|()| inner)
+    }
+
+    /// Items between commas, up to and including `closer`. A last comma is allowed.
+    fn list<T>(
+        &mut self,
+        closer: &str,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.eat(closer) {
+            items.push(item(self)?);
+            if !self.eat(",") && self.peek(0) != closer {
+                return self.expected(&format!("`,` or `{closer}`"));
+            }
+        }
+        Ok(items)
+    }
+
+    /// Passes over a bracketed group, and returns its tokens.
+    fn skip_brackets(&mut self) -> Result<&[Token<'s>]> {
+        self.expect("(")?;
+        let (start, mut open) = (self.at, 1);
+        while open > 0 {
+            match self.token().kind {
+                Kind::End => return self.expected("`)`"),
+                _ => open += i32::from(self.peek(0) == "(") - i32::from(self.peek(0) == ")"),
+            }
+            self.advance();
+        }
+        Ok(&self.tokens[start..self.at - 1])
+    }
+
+    /// Counts one more level of nesting, until the caller restores `depth`.
+    fn deepen(&mut self) -> Result<()> {
+        self.depth += 1;
+        if self.depth > MAX_NESTING {
+            Err(self.place().error(format!("this nests deeper than {MAX_NESTING}")))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let depth = self.depth;
+        self.deepen()?;
+        let parsed = crate::words::with_stack(|| parse(self));
+        self.depth = depth;
+        parsed
+    }
+
+    fn scoped<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.scopes.push(FxHashMap::default());
+        let parsed = parse(self);
+        self.scopes.pop();
+        parsed
+    }
+
+    fn declare(&mut self, name: &'s str, is_type: bool) {
+        self.scopes.last_mut().expect("the file's scope stays").insert(name, is_type);
+    }
+
+    fn is_type_name(&self, name: &str) -> bool {
+        self.scopes.iter().rev().find_map(|scope| scope.get(name)) == Some(&true)
+    }
+}

@@ -1,0 +1,138 @@
+//! Parses statements.
+
+use super::Parser;
+use super::ast::{Action, Expression, Label, Statement};
+use super::token::Kind;
+use crate::place::Result;
+
+impl<'s> Parser<'s> {
+    pub(super) fn block(&mut self) -> Result<Vec<Statement<'s>>> {
+        self.expect("{")?;
+        self.scoped(|parser| {
+            std::iter::from_fn(|| (!parser.eat("}")).then(|| parser.statement())).collect()
+        })
+    }
+
+    pub(super) fn statement(&mut self) -> Result<Statement<'s>> {
+        Ok(Statement { place: self.place(), action: self.nested(Self::action)? })
+    }
+
+    fn body(&mut self) -> Result<Box<Statement<'s>>> {
+        self.statement().map(Box::new)
+    }
+
+    /// An expression unless `end` comes first, and then `end`.
+    fn up_to(&mut self, end: &str) -> Result<Option<Expression<'s>>> {
+        let expression = (self.peek(0) != end).then(|| self.expression()).transpose()?;
+        self.expect(end).map(|()| expression)
+    }
+
+    fn action(&mut self) -> Result<Action<'s>> {
+        let labels: Vec<Label> =
+            std::iter::from_fn(|| self.label().transpose()).collect::<Result<_>>()?;
+        if !labels.is_empty() {
+            let nothing = Box::new(Statement { place: self.place(), action: Action::Nothing });
+            return Ok(Action::Labelled(
+                labels,
+                if self.peek(0) == "}" { nothing } else { self.body()? },
+            ));
+        }
+        let word = self.peek(0);
+        match word {
+            "{" => return self.block().map(Action::Block),
+            _ if self.starts_type(0) => return self.declaration().map(Action::Declare),
+            "if" | "switch" | "while" | "do" | "for" | "goto" | "break" | "continue" | "return"
+            | "asm" | "__label__" => self.advance(),
+            _ => return Ok(self.up_to(";")?.map_or(Action::Nothing, Action::Evaluate)),
+        };
+        let condition = |parser: &mut Self| parser.in_brackets(Self::expression);
+        let action = match word {
+            "if" => {
+                return Ok(Action::If(
+                    condition(self)?,
+                    self.body()?,
+                    self.eat("else").then(|| self.body()).transpose()?,
+                ));
+            }
+            "switch" => return Ok(Action::Switch(condition(self)?, self.body()?)),
+            "while" => {
+                let condition = Some(Box::new(condition(self)?));
+                return Ok(Action::Loop {
+                    start: None,
+                    condition,
+                    step: None,
+                    tests_first: true,
+                    body: self.body()?,
+                });
+            }
+            "for" => {
+                return self.scoped(|parser| {
+                    parser.expect("(")?;
+                    let (start, condition, step) = (
+                        Some(parser.body()?),
+                        parser.up_to(";")?.map(Box::new),
+                        parser.up_to(")")?.map(Box::new),
+                    );
+                    Ok(Action::Loop {
+                        start,
+                        condition,
+                        step,
+                        tests_first: true,
+                        body: parser.body()?,
+                    })
+                });
+            }
+            "return" => return self.up_to(";").map(Action::Return),
+            "do" => {
+                let (body, ()) = (self.body()?, self.expect("while")?);
+                Action::Loop {
+                    start: None,
+                    condition: Some(Box::new(condition(self)?)),
+                    step: None,
+                    tests_first: false,
+                    body,
+                }
+            }
+            "goto" if self.peek(0) == "*" => {
+                self.expression().map(|_| Action::Unsupported("a computed goto"))?
+            }
+            "goto" => Action::Goto(self.name()?),
+            "break" => Action::Break,
+            "continue" => Action::Continue,
+            "asm" => self.assembly()?,
+            _ => self.expression().map(|_| Action::Unsupported("a local label"))?,
+        };
+        self.expect(";").map(|()| action)
+    }
+
+    /// Assembly with no operand and no instruction but a fence does nothing in one thread.
+    fn assembly(&mut self) -> Result<Action<'s>> {
+        while self.token().kind == Kind::Keyword {
+            self.advance();
+        }
+        let is_idle = |text: &str| {
+            [":", "\"\"", "\"memory\"", "\"mfence\"", "\"nop\"", "\"pause\""].contains(&text)
+        };
+        Ok(if self.skip_brackets()?.iter().all(|token| is_idle(token.text)) {
+            Action::Nothing
+        } else {
+            Action::Unsupported("inline assembly")
+        })
+    }
+
+    fn label(&mut self) -> Result<Option<Label<'s>>> {
+        let label = if self.eat("case") {
+            Label::Case(
+                self.conditional()?,
+                self.eat("...").then(|| self.conditional()).transpose()?,
+            )
+        } else if self.eat("default") {
+            Label::Default
+        } else if self.token().kind == Kind::Name && self.peek(1) == ":" {
+            Label::Named(self.advance())
+        } else {
+            return Ok(None);
+        };
+        self.expect(":").map(|()| Some(label))
+    }
+}

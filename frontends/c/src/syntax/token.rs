@@ -1,0 +1,206 @@
+//! Splits preprocessed text into tokens, and follows its line markers.
+
+use std::rc::Rc;
+
+use crate::place::{Place, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Name,
+    Keyword,
+    Number,
+    Character,
+    String,
+    Punctuation,
+    End,
+}
+
+pub struct Token<'s> {
+    pub kind: Kind,
+    /// For a keyword, its standard spelling.
+    pub text: &'s str,
+    pub place: Place,
+    /// The offset at which it starts.
+    pub start: usize,
+    /// The alignment that `#pragma pack` allows here.
+    pub packing: Option<u64>,
+}
+
+const PUNCTUATION: [&str; 22] = [
+    "...", "<<=", ">>=", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "*=",
+    "/=", "%=", "+=", "-=", "&=", "^=", "|=",
+];
+
+fn keyword(word: &str) -> Option<&str> {
+    Some(match word {
+        "__const" | "__const__" => "const",
+        "__volatile" | "__volatile__" => "volatile",
+        "__restrict" | "__restrict__" => "restrict",
+        "__inline" | "__inline__" => "inline",
+        "__signed" | "__signed__" => "signed",
+        "__asm" | "__asm__" => "asm",
+        "__typeof" | "__typeof__" => "typeof",
+        "__alignof" | "__alignof__" => "__alignof__",
+        "__attribute" => "__attribute__",
+        "__thread" => "_Thread_local",
+        "__complex__" => "_Complex",
+        "auto" | "break" | "case" | "char" | "const" | "continue" | "default" | "do" | "double"
+        | "else" | "enum" | "extern" | "float" | "for" | "goto" | "if" | "inline" | "int"
+        | "long" | "register" | "restrict" | "return" | "short" | "signed" | "sizeof"
+        | "static" | "struct" | "switch" | "typedef" | "union" | "unsigned" | "void"
+        | "volatile" | "while" | "_Alignas" | "_Alignof" | "_Atomic" | "_Bool" | "_Complex"
+        | "_Generic" | "_Noreturn" | "_Static_assert" | "_Thread_local" | "asm" | "typeof"
+        | "__attribute__" | "__int128" | "__auto_type" | "__label__" => word,
+        _ => return None,
+    })
+}
+
+struct Lexer<'s> {
+    text: &'s str,
+    at: usize,
+    file: Rc<str>,
+    line: u32,
+    line_start: usize,
+    /// The stack of `#pragma pack`.
+    packings: Vec<Option<u64>>,
+}
+
+pub fn split<'s>(name: &str, text: &'s str) -> Result<Vec<Token<'s>>> {
+    let at = text.len() - text.trim_start_matches('\u{feff}').len();
+    let mut lexer =
+        Lexer { text, at, file: name.into(), line: 1, line_start: at, packings: vec![None] };
+    let mut tokens = Vec::with_capacity(text.len() / 6);
+    loop {
+        lexer.skip_space()?;
+        let (start, place) = (lexer.at, lexer.place());
+        let (kind, length) = lexer.measure()?;
+        lexer.at += length;
+        let word = &text[start..lexer.at];
+        let (kind, text) = keyword(word).map_or((kind, word), |word| (Kind::Keyword, word));
+        if word != "__extension__" {
+            tokens.push(Token {
+                kind,
+                text,
+                place,
+                start,
+                packing: lexer.packings.last().copied().flatten(),
+            });
+        }
+        if kind == Kind::End {
+            return Ok(tokens);
+        }
+    }
+}
+
+impl Lexer<'_> {
+    fn place(&self) -> Place {
+        Place {
+            file: Rc::clone(&self.file),
+            line: self.line,
+            column: (self.at - self.line_start + 1) as u32,
+        }
+    }
+
+    fn skip_space(&mut self) -> Result<()> {
+        loop {
+            let rest = &self.text[self.at..];
+            let line = || rest.find('\n').unwrap_or(rest.len());
+            let length = match rest.as_bytes() {
+                [b' ' | b'\t' | b'\r' | b'\n' | b'\x0b' | b'\x0c', ..] => 1,
+                [b'/', b'/', ..] => line(),
+                [b'/', b'*', ..] => {
+                    4 + rest[2..]
+                        .find("*/")
+                        .ok_or_else(|| self.place().error("this comment is not closed"))?
+                }
+                [b'#', ..] => self.directive(&rest[1..line()]).map(|()| line())?,
+                _ => return Ok(()),
+            };
+            for (offset, _) in rest[..length].bytes().enumerate().filter(|(_, byte)| *byte == b'\n')
+            {
+                (self.line, self.line_start) = (self.line.wrapping_add(1), self.at + offset + 1);
+            }
+            self.at += length;
+        }
+    }
+
+    fn directive(&mut self, text: &str) -> Result<()> {
+        let is_separator = |c: char| c.is_whitespace() || "(),".contains(c);
+        let words: Vec<&str> =
+            text.split(is_separator).filter(|word| !["", "line"].contains(word)).collect();
+        match words[..] {
+            ["pragma", "pack", ref settings @ ..] => {
+                match settings.first() {
+                    Some(&"push") => self.packings.push(self.packings.last().copied().flatten()),
+                    Some(&"pop") => _ = self.packings.pop(),
+                    _ => {}
+                }
+                let size = settings
+                    .last()
+                    .and_then(|word| word.parse().ok())
+                    .filter(|size: &u64| size.is_power_of_two());
+                if size.is_some() || settings.is_empty() {
+                    self.packings.pop();
+                    self.packings.push(size);
+                }
+            }
+            [] | ["pragma" | "ident", ..] => {}
+            [first, ..] => {
+                let line: u32 = first.parse().map_err(|_| {
+                    self.place().error(format!("`#{first}` needs preprocessing; name the file .c"))
+                })?;
+                self.line = line.wrapping_sub(1);
+                if let Some((name, _)) =
+                    text.split_once('"').and_then(|(_, rest)| rest.rsplit_once('"'))
+                {
+                    self.file = name.replace("\\\"", "\"").replace("\\\\", "\\").into();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The kind and the length of the next token.
+    fn measure(&self) -> Result<(Kind, usize)> {
+        let rest = &self.text[self.at..];
+        let bytes = rest.as_bytes();
+        let is_word =
+            |byte: u8| byte.is_ascii_alphanumeric() || b"_$\\".contains(&byte) || byte >= 0x80;
+        let word = bytes.iter().take_while(|&&byte| is_word(byte)).count();
+        Ok(match bytes {
+            [] => (Kind::End, 0),
+            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
+                let goes_on = |pair: &&[u8]| {
+                    is_word(pair[1])
+                        || pair[1] == b'.'
+                        || (b"+-".contains(&pair[1]) && b"eEpP".contains(&pair[0]))
+                };
+                (Kind::Number, 1 + bytes.windows(2).take_while(goes_on).count())
+            }
+            _ if matches!(bytes.get(word), Some(b'"' | b'\''))
+                && ["", "L", "u", "U", "u8"].contains(&&rest[..word]) =>
+            {
+                let mut at = word + 1;
+                while bytes.get(at) != Some(&bytes[word]) {
+                    match bytes.get(at) {
+                        None | Some(b'\n') => {
+                            return Err(self.place().error("this quotation is not closed"));
+                        }
+                        Some(byte) => at += 1 + usize::from(*byte == b'\\'),
+                    }
+                }
+                (if bytes[word] == b'"' { Kind::String } else { Kind::Character }, at + 1)
+            }
+            _ if word > 0 => (Kind::Name, word),
+            [byte, ..] if b"[](){}.&*+-~!/%<>^|?:;=,".contains(byte) => (
+                Kind::Punctuation,
+                PUNCTUATION.iter().find(|own| rest.starts_with(**own)).map_or(1, |own| own.len()),
+            ),
+            [byte, ..] => {
+                return Err(self
+                    .place()
+                    .error(format!("`{}` cannot stand in a program", byte.escape_ascii())));
+            }
+        })
+    }
+}

@@ -1,0 +1,322 @@
+//! Objects, and what a pointer may point to.
+//!
+//! A pointer is a number, and may point to the objects whose addresses it was computed from. One
+//! that was put together in another way may point to any. An access that is within no live object
+//! reads any value and writes nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use imbl::OrdMap;
+use imbl::ordmap::DiffItem;
+use pihorn_clauses::{BitOp, Op, Sort, Term, TermMap, Terms};
+
+use super::content::{Content, Layers, Source};
+use crate::addresses::Addresses;
+use crate::program::Program;
+use crate::words::Words;
+
+/// The bytes of an object in which pointers are looked for. A block that only later bytes lead to
+/// is suspected to be lost.
+const SCANNED_BYTES: u64 = 1 << 10;
+
+/// The objects that may be alive on one path, by address, each with when it is.
+pub type Store = OrdMap<u64, (Term, Content)>;
+
+#[derive(Clone, Copy)]
+struct Object {
+    size: Term,
+    on_heap: bool,
+}
+
+/// The objects whose addresses occur in a term, and whether it can point to no other.
+type Origins = (Rc<BTreeSet<u64>>, bool);
+
+/// One object that an access may be in.
+pub struct Access {
+    pub object: u64,
+    pub offset: Term,
+    pub holds: Term,
+}
+
+pub struct Memory<'t> {
+    terms: &'t Terms,
+    width: u32,
+    pub layers: Layers<'t>,
+    addresses: Addresses,
+    objects: BTreeMap<u64, Object>,
+    origins: TermMap<Origins>,
+}
+
+impl Words for Memory<'_> {
+    fn terms(&self) -> &Terms {
+        self.terms
+    }
+}
+
+impl<'t> Memory<'t> {
+    /// The memory of `program`, and its static objects at the start.
+    pub fn new(terms: &'t Terms, program: &Program) -> (Memory<'t>, Store) {
+        let (width, addresses) = (program.width, program.addresses.clone());
+        let mut memory = Memory {
+            terms,
+            width,
+            layers: Layers::new(terms, width),
+            addresses,
+            objects: BTreeMap::new(),
+            origins: TermMap::default(),
+        };
+        let mut store = Store::new();
+        for (&address, own) in &program.statics {
+            memory
+                .objects
+                .insert(address, Object { size: terms.word(own.size, width), on_heap: false });
+            let content = if let Some(bytes) = &own.start {
+                memory.layers.known(bytes)
+            } else {
+                memory.layers.arbitrary()
+            };
+            store.insert(address, (Term::TRUE, content));
+        }
+        (memory, store)
+    }
+
+    /// The address of a new object with any bytes, unless there is no room.
+    pub fn allocate(&mut self, store: &mut Store, size: Term, on_heap: bool) -> Option<u64> {
+        let address = self
+            .addresses
+            .reserve(self.terms.as_bits(size).map(|_| self.small(size).unwrap_or(u64::MAX)))?;
+        self.objects.insert(address, Object { size, on_heap });
+        store.insert(address, (Term::TRUE, self.layers.arbitrary()));
+        Some(address)
+    }
+
+    /// The objects that `pointer` may point to, unless that is any.
+    pub fn origins(&mut self, pointer: Term) -> Option<Rc<BTreeSet<u64>>> {
+        let (terms, addresses) = (self.terms, &self.addresses);
+        terms.fold(pointer, &mut self.origins, |term, known| {
+            let parts = terms
+                .args(term)
+                .iter()
+                .filter(|&&part| terms.sort(part) != Sort::Bool)
+                .map(|part| &known[part]);
+            let union = |all: Rc<BTreeSet<u64>>, (own, _): &Origins| match () {
+                () if own.is_subset(&all) => all,
+                () if all.is_subset(own) => Rc::clone(own),
+                () => Rc::new(&*all | own),
+            };
+            let all = parts.clone().fold(Rc::default(), union);
+            match terms.op(term) {
+                Op::Bits(BitOp::Constant(_)) => (
+                    Rc::new(
+                        terms
+                            .small(term)
+                            .and_then(|address| addresses.nearest(address))
+                            .into_iter()
+                            .collect(),
+                    ),
+                    true,
+                ),
+                Op::Ite => (all, parts.clone().all(|part| part.1)),
+                Op::Bits(BitOp::Add | BitOp::Sub) => {
+                    // An offset from a known object stays with it, unless it was itself made of addresses.
+                    let is_based = parts.clone().any(|part| part.1 && !part.0.is_empty())
+                        && parts.clone().all(|part| part.1 || part.0.is_empty());
+                    (all, is_based || parts.clone().all(|part| part.1))
+                }
+                _ => (all, false),
+            }
+        });
+        let (objects, is_complete) = &self.origins[&pointer];
+        is_complete.then(|| Rc::clone(objects))
+    }
+
+    /// The objects in `store` that `pointer` may point to, each with when it is alive and its offset.
+    fn candidates(&mut self, store: &Store, pointer: Term) -> Vec<(u64, Term, Term)> {
+        let objects: Vec<u64> = self
+            .origins(pointer)
+            .map_or_else(|| store.keys().copied().collect(), |own| own.iter().copied().collect());
+        let offset = |object: u64| self.minus(pointer, self.word(object, self.width));
+        objects
+            .into_iter()
+            .filter_map(|object| Some((object, store.get(&object)?.0, offset(object))))
+            .collect()
+    }
+
+    /// The ways in which `size` bytes at `pointer` can be within a live object.
+    pub fn accesses(&mut self, store: &Store, pointer: Term, size: Term) -> Vec<Access> {
+        let (terms, candidates) = (self.terms, self.candidates(store, pointer));
+        let access = |(object, alive, offset): (u64, Term, Term)| {
+            let room = self.objects[&object].size;
+            let is_outside = terms.or([
+                self.below(room, size, false),
+                self.below(self.minus(room, size), offset, false),
+            ]);
+            Access { object, offset, holds: terms.and([alive, terms.not(is_outside)]) }
+        };
+        candidates
+            .into_iter()
+            .flat_map(|own| self.cases(own))
+            .map(access)
+            .filter(|own| own.holds != Term::FALSE)
+            .collect()
+    }
+
+    /// The same candidate once for each constant that its offset can be, if it can be no other.
+    fn cases(&self, (object, alive, offset): (u64, Term, Term)) -> Vec<(u64, Term, Term)> {
+        let terms = self.terms;
+        let (choice, shift) = match (terms.op(offset), terms.args(offset)) {
+            (Op::Bits(BitOp::Add), &[choice, shift]) if terms.as_bits(shift).is_some() => {
+                (choice, shift)
+            }
+            _ => (offset, self.like(0, offset)),
+        };
+        let (mut open, mut seen, mut values) = (vec![choice], BTreeSet::new(), BTreeSet::new());
+        while let Some(term) = open.pop() {
+            match (terms.op(term), terms.args(term)) {
+                _ if !seen.insert(term) => {}
+                (Op::Ite, args) => open.extend(&args[1..]),
+                (Op::Bits(BitOp::Constant(_)), _) => _ = values.insert(self.plus(term, shift)),
+                _ => return vec![(object, alive, offset)],
+            }
+        }
+        values
+            .into_iter()
+            .map(|value| (object, terms.and([alive, terms.eq(offset, value)]), value))
+            .collect()
+    }
+
+    /// The word of `count` bytes that one of `accesses` reads, or else `otherwise`.
+    pub fn load(
+        &mut self,
+        store: &Store,
+        accesses: &[Access],
+        count: u64,
+        otherwise: Term,
+    ) -> Term {
+        accesses.iter().fold(otherwise, |other, own| {
+            self.terms.ite(
+                own.holds,
+                self.layers.read(&store[&own.object].1, own.offset, count),
+                other,
+            )
+        })
+    }
+
+    /// Applies `change` to the content that each of `accesses` is in, where it is.
+    pub fn update(
+        &mut self,
+        store: &mut Store,
+        accesses: &[Access],
+        mut change: impl FnMut(&mut Layers, Content, Term) -> Content,
+    ) {
+        for Access { object, offset, holds } in accesses {
+            let (alive, old) = store[object].clone();
+            let new = change(&mut self.layers, old.clone(), *offset);
+            store.insert(*object, (alive, self.layers.either(*holds, &new, &old)));
+        }
+    }
+
+    /// Sets `size` bytes at each of `accesses`.
+    pub fn set(&mut self, store: &mut Store, accesses: &[Access], size: Term, source: &Source) {
+        let zero = self.word(0, 8);
+        match (accesses, source) {
+            ([Access { object, holds: Term::TRUE, .. }], Source::Byte(byte))
+                if *byte == zero && size == self.objects[object].size =>
+            {
+                store.insert(*object, (Term::TRUE, self.layers.known(&[])));
+            }
+            _ => self.update(store, accesses, |layers, content, offset| {
+                layers.set(content, offset, size, source.clone())
+            }),
+        }
+    }
+
+    /// The size of the live object that starts at `pointer`, or else 0.
+    pub fn measure(&mut self, store: &Store, pointer: Term) -> Term {
+        let (terms, candidates) = (self.terms, self.candidates(store, pointer));
+        candidates.into_iter().fold(self.like(0, pointer), |other, (object, alive, offset)| {
+            terms.ite(terms.and([alive, self.is_zero(offset)]), self.objects[&object].size, other)
+        })
+    }
+
+    /// Ends the life of the object that starts at `pointer`, and returns whether there is such a one.
+    pub fn release(&mut self, store: &mut Store, pointer: Term, on_heap: bool) -> Term {
+        let (terms, mut hits) = (self.terms, Vec::new());
+        for (object, alive, offset) in self.candidates(store, pointer) {
+            let is_hit = terms
+                .and([self.is_zero(offset), (self.objects[&object].on_heap == on_heap).into()]);
+            hits.push(terms.and([alive, is_hit]));
+            match terms.and([alive, terms.not(is_hit)]) {
+                Term::FALSE => drop(store.remove(&object)),
+                alive => store[&object].0 = alive,
+            }
+        }
+        terms.or(hits)
+    }
+
+    /// A formula that holds if no pointer leads from `roots` or from outside the heap to some live
+    /// block. It may also hold where the pointer is hard to find.
+    pub fn may_leak(&mut self, store: &Store, roots: impl Iterator<Item = Term>) -> Term {
+        let (terms, step) = (self.terms, u64::from(self.width / 8));
+        let mut pointers: Vec<(Option<u64>, Term)> = roots
+            .filter(|&root| terms.width(root) == self.width)
+            .map(|root| (None, root))
+            .collect();
+        for (&object, (_, content)) in store {
+            let size = self.small(self.objects[&object].size).unwrap_or(0).min(SCANNED_BYTES);
+            pointers.extend((0..size / step).map(|nth| {
+                (Some(object), self.layers.read(content, terms.word(nth * step, self.width), step))
+            }));
+        }
+        let mut edges = Vec::new();
+        for (holder, pointer) in pointers {
+            let known = self
+                .origins(pointer)
+                .map(|_| self.accesses(store, pointer, terms.like(0, pointer)));
+            edges.extend(known.into_iter().flatten().map(|access| (holder, access)));
+        }
+        let mut is_found: BTreeMap<u64, Term> = store
+            .iter()
+            .map(|(object, own)| {
+                (*object, if self.objects[object].on_heap { Term::FALSE } else { own.0 })
+            })
+            .collect();
+        for _ in store.keys().filter(|object| self.objects[*object].on_heap) {
+            let before = is_found.clone();
+            for (holder, Access { object, holds, .. }) in &edges {
+                let way =
+                    terms.and([holder.map_or(Term::TRUE, |holder| is_found[&holder]), *holds]);
+                is_found.entry(*object).and_modify(|found| *found = terms.or([*found, way]));
+            }
+            if is_found == before {
+                break;
+            }
+        }
+        terms.or(store
+            .iter()
+            .filter(|(object, _)| self.objects[*object].on_heap)
+            .map(|(object, own)| terms.and([own.0, terms.not(is_found[object])])))
+    }
+
+    /// `a` where `condition` holds, and `b` elsewhere.
+    pub fn either(&mut self, condition: Term, a: &Store, b: &Store) -> Store {
+        let (terms, mut merged) = (self.terms, a.clone());
+        for difference in a.diff(b) {
+            let (object, own) = match difference {
+                DiffItem::Remove(object, (alive, content)) => {
+                    (object, (terms.and([condition, *alive]), content.clone()))
+                }
+                DiffItem::Add(object, (alive, content)) => {
+                    (object, (terms.and([terms.not(condition), *alive]), content.clone()))
+                }
+                DiffItem::Update { old: (object, a), new: (_, b) } => (
+                    object,
+                    (terms.ite(condition, a.0, b.0), self.layers.either(condition, &a.1, &b.1)),
+                ),
+            };
+            merged.insert(*object, own);
+        }
+        merged
+    }
+}

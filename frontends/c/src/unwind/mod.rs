@@ -1,0 +1,288 @@
+//! The unwound lowering: symbolic execution of all paths up to a bound, exact to the bit.
+//!
+//! The instructions of a function are taken in order. A jump forwards leaves a state waiting at its
+//! target, where it is merged with the others that arrive. A jump backwards is followed at once.
+//! Invariant: the guards of any two states exclude each other.
+
+mod content;
+mod effect;
+mod guard;
+mod memory;
+
+use std::collections::BTreeMap;
+
+use imbl::OrdMap;
+use imbl::ordmap::DiffItem;
+use pihorn_clauses::{Budget, Stop, Substitution, Term, Terms, Valuation, Value};
+use rustc_hash::FxHashMap;
+
+use crate::place::Error;
+use crate::program::{Fault, FunctionId, Instruction, Program, Statement};
+use crate::replay::{Choices, Chosen};
+use crate::words::{Words, with_stack};
+use content::LayerId;
+use guard::Guard;
+use memory::{Memory, Store};
+
+/// How many turns of a loop count as one, if no path leaves the loop during them.
+const TURNS_WITHOUT_A_TEST: u64 = 64;
+
+/// All runs of a program up to a bound, as formulas over their choices.
+pub struct Unwound {
+    /// That the run fails. A model may be spurious only for lost memory and invalid accesses.
+    pub failing: Term,
+    /// That it goes past the bound.
+    pub beyond: Term,
+    /// That it reaches each construct that is not modelled.
+    pub unsupported: Vec<(Term, Error)>,
+    choices: Vec<Choice>,
+    unknown: FxHashMap<LayerId, Vec<(Term, Term)>>,
+}
+
+/// Something that a run is free to choose.
+struct Choice {
+    is_made: Term,
+    value: Term,
+    bytes: Option<LayerId>,
+}
+
+impl Unwound {
+    /// The choices of the run that `valuation` stands for.
+    pub fn choices(&self, terms: &Terms, valuation: &mut Valuation) -> Choices {
+        let mut bits = |term: Term| match valuation.value(terms, term) {
+            Some(Value::Bits(bits)) => bits.unsigned().clone(),
+            other => u32::from(other == Some(&Value::Bool(true))).into(),
+        };
+        let mut choices = Vec::new();
+        for Choice { is_made, value, bytes } in &self.choices {
+            if bits(*is_made).bits() > 0 {
+                let reads = bytes.and_then(|layer| self.unknown.get(&layer)).into_iter().flatten();
+                let reads = reads.filter_map(|&(offset, byte)| {
+                    Some((bits(offset).small()? as u64, bits(byte).small()? as u8))
+                });
+                // The first read of an offset decides, so it comes last here.
+                let bytes = reads.rev().collect();
+                choices.push(Chosen { value: bits(*value), bytes });
+            }
+        }
+        Choices(choices)
+    }
+}
+
+type Registers = OrdMap<Term, Term>;
+
+#[derive(Clone)]
+struct State {
+    guard: Guard,
+    locals: Registers,
+    globals: Registers,
+    store: Store,
+}
+
+impl State {
+    fn given(mut self, terms: &Terms, condition: Term) -> Option<State> {
+        self.guard = self.guard.and(terms, condition)?;
+        Some(self)
+    }
+}
+
+struct Unwinder<'u> {
+    terms: &'u Terms,
+    program: &'u Program,
+    bound: u64,
+    budget: &'u Budget,
+    memory: Memory<'u>,
+    /// How many calls of each function are under way.
+    depths: FxHashMap<FunctionId, u64>,
+    failures: Vec<Term>,
+    cut: Vec<Term>,
+    found: Unwound,
+}
+
+/// The runs in which no loop turns more than `bound` times, and no recursion goes deeper than that.
+/// A loop that no path can leave yet may turn more often.
+pub fn unwind(
+    terms: &Terms,
+    program: &Program,
+    bound: u32,
+    budget: &Budget,
+) -> Result<Unwound, Stop> {
+    let (memory, store) = Memory::new(terms, program);
+    let (unsupported, choices, unknown, depths, failures, cut) = Default::default();
+    let found =
+        Unwound { failing: Term::FALSE, beyond: Term::FALSE, unsupported, choices, unknown };
+    let mut unwinder = Unwinder {
+        terms,
+        program,
+        bound: bound.into(),
+        budget,
+        memory,
+        depths,
+        failures,
+        cut,
+        found,
+    };
+    let state = State {
+        guard: Guard::default(),
+        locals: Registers::new(),
+        globals: Registers::new(),
+        store,
+    };
+    for (address, _) in program.statics.iter().filter(|(_, own)| own.start.is_none()) {
+        unwinder.choose(&state, Term::TRUE, Term::TRUE, Some(state.store[address].1.under));
+    }
+    unwinder.run(program.start, state)?;
+    let Unwinder { failures, cut, found, memory, .. } = unwinder;
+    Ok(Unwound {
+        failing: terms.or(failures),
+        beyond: terms.or(cut),
+        unknown: memory.layers.unknown,
+        ..found
+    })
+}
+
+impl Unwinder<'_> {
+    /// `term` in `state`. Only a register that nothing reads on this path can be without a value.
+    fn value(&self, state: &State, term: Term) -> Term {
+        let held =
+            |register: Term| state.locals.get(&register).or(state.globals.get(&register)).copied();
+        Substitution::default().apply_with(self.terms, term, |register| {
+            held(register).unwrap_or_else(|| self.terms.like(0, register))
+        })
+    }
+
+    fn set(&self, state: &mut State, register: Option<Term>, value: Term) {
+        if let Some(register) = register {
+            if self.program.globals.contains(&register) {
+                &mut state.globals
+            } else {
+                &mut state.locals
+            }
+            .insert(register, value);
+        }
+    }
+
+    /// The state in which `function` returns, if it can.
+    fn run(&mut self, function: FunctionId, state: State) -> Result<Option<State>, Stop> {
+        let (terms, body) = (self.terms, &self.program.functions[function].body);
+        let mut waiting = BTreeMap::from([(0, state)]);
+        // For each jump backwards, its turns so far and the guard of the last.
+        let mut turns: BTreeMap<usize, (u64, Term)> = BTreeMap::new();
+        while let Some((at, state)) = waiting.pop_first() {
+            let Some(statement) = body.get(at) else { return Ok(Some(state)) };
+            self.budget.check()?;
+            while turns.first_key_value().is_some_and(|(&position, _)| position < at) {
+                turns.pop_first();
+            }
+            let next = match statement.instruction {
+                Instruction::Jump(condition, target) => {
+                    let condition = self.value(&state, condition);
+                    let mut taken = state.clone().given(terms, condition);
+                    if let Some(guard) =
+                        taken.as_ref().filter(|_| target <= at).map(|taken| taken.guard.formula())
+                    {
+                        let (count, last) = turns.entry(at).or_insert((0, Term::FALSE));
+                        *count += if std::mem::replace(last, guard) == guard {
+                            1
+                        } else {
+                            TURNS_WITHOUT_A_TEST
+                        };
+                        self.cut.extend(
+                            taken
+                                .take_if(|_| *count > self.bound * TURNS_WITHOUT_A_TEST)
+                                .map(|_| guard),
+                        );
+                    }
+                    self.queue(&mut waiting, target, taken);
+                    state.given(terms, terms.not(condition))
+                }
+                Instruction::Call { .. } => with_stack(|| self.call(state, statement))?,
+                _ => self.apply(state, statement),
+            };
+            self.queue(&mut waiting, at + 1, next);
+        }
+        Ok(None)
+    }
+
+    fn queue(&mut self, waiting: &mut BTreeMap<usize, State>, at: usize, state: Option<State>) {
+        let merged = self.merge(state.is_some().then(|| waiting.remove(&at)).flatten(), state);
+        waiting.extend(merged.map(|state| (at, state)));
+    }
+
+    fn merge(&mut self, a: Option<State>, b: Option<State>) -> Option<State> {
+        let (Some(a), Some(b)) = (&a, &b) else { return a.or(b) };
+        let (guard, condition) = a.guard.or(self.terms, &b.guard);
+        let registers = |a: &Registers, b: &Registers| {
+            let mut merged = a.clone();
+            merged.extend(a.diff(b).filter_map(|difference| match difference {
+                DiffItem::Add(&register, &value) => Some((register, value)),
+                DiffItem::Update { old, new } => {
+                    Some((*old.0, self.terms.ite(condition, *old.1, *new.1)))
+                }
+                DiffItem::Remove(..) => None,
+            }));
+            merged
+        };
+        let (locals, globals) =
+            (registers(&a.locals, &b.locals), registers(&a.globals, &b.globals));
+        Some(State {
+            guard,
+            locals,
+            globals,
+            store: self.memory.either(condition, &a.store, &b.store),
+        })
+    }
+
+    fn call(&mut self, state: State, statement: &Statement) -> Result<Option<State>, Stop> {
+        let (terms, program, result) = (self.terms, self.program, statement.instruction.target());
+        let operands: Vec<Term> = statement
+            .instruction
+            .operands()
+            .into_iter()
+            .map(|term| self.value(&state, term))
+            .collect();
+        let callees: Vec<FunctionId> = match self.memory.origins(operands[0]) {
+            Some(addresses) => {
+                addresses.iter().filter_map(|&address| program.function_at(address)).collect()
+            }
+            None => program.functions.ids().collect(),
+        };
+        let (mut after, mut others) = (None, Some(state));
+        for id in callees
+            .into_iter()
+            .filter(|&id| program.functions[id].accepts(terms, &operands[1..], result))
+        {
+            let (function, Some(state)) = (&program.functions[id], others) else {
+                return Ok(after);
+            };
+            let is_called = terms.eq(operands[0], terms.like(function.address, operands[0]));
+            others = state.clone().given(terms, terms.not(is_called));
+            let Some(mut state) = state.given(terms, is_called) else { continue };
+            if *self.depths.entry(id).or_default() > self.bound {
+                self.cut.push(state.guard.formula());
+                continue;
+            }
+            let locals = std::mem::replace(
+                &mut state.locals,
+                function.parameters.iter().copied().zip(operands[1..].iter().copied()).collect(),
+            );
+            self.depths.entry(id).and_modify(|depth| *depth += 1);
+            let returned = self.run(id, state)?.map(|mut state| {
+                let value = function.result.map_or(Term::FALSE, |own| self.value(&state, own));
+                state.locals = locals;
+                self.set(&mut state, result, value);
+                state
+            });
+            self.depths.entry(id).and_modify(|depth| *depth -= 1);
+            after = self.merge(after, returned);
+        }
+        if let Some(state) = others {
+            self.require(&state, Fault::Dereference, Term::FALSE);
+            self.found.unsupported.push((
+                state.guard.formula(),
+                *statement.place.unsupported("a call of what is no function of this type"),
+            ));
+        }
+        Ok(after)
+    }
+}
