@@ -9,6 +9,7 @@ mod projection;
 mod quantifiers;
 mod reduction;
 mod refinement;
+mod sat;
 mod session;
 mod solver;
 #[allow(unsafe_code)]
@@ -18,5 +19,6 @@ pub use farkas::{farkas_multipliers, separate};
 pub use projection::{implicant, project, project_arrays};
 pub use quantifiers::instantiate_quantifiers;
 pub use reduction::{Reduced, reduce, tidy};
+pub use sat::Circuit;
 pub use session::Smt;
 pub use solver::Solver;

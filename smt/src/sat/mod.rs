@@ -1,0 +1,79 @@
+//! Deciding formulas over truth values and bit-vectors by bit-blasting them onto CaDiCaL.
+
+mod arithmetic;
+mod encoding;
+mod gates;
+
+use pihorn_clauses::{Bits, Budget, Int, Op, Sort, Stop, Term, TermMap, Terms, Valuation, Value};
+
+use arithmetic::Word;
+use gates::{Gates, Wire};
+
+/// The most gates in a circuit. CaDiCaL takes about 400 bytes for each.
+const MAX_GATES: usize = 1 << 24;
+
+/// The gates of the formulas that it was asked about. Questions with parts in common share them.
+pub struct Circuit<'t> {
+    terms: &'t Terms,
+    gates: Gates,
+    words: TermMap<Result<Word, Stop>>,
+}
+
+impl<'t> Circuit<'t> {
+    /// A circuit with no gates.
+    pub fn new(terms: &'t Terms) -> Circuit<'t> {
+        Circuit { terms, gates: Gates::new(), words: TermMap::default() }
+    }
+
+    /// A model of `formula`, if it has one. The formula has been evaluated in it.
+    pub fn solve(&mut self, formula: Term, budget: &Budget) -> Result<Option<Valuation>, Stop> {
+        let root = self.wire(formula, budget)?;
+        let Some(values) = encoding::satisfy(&self.gates, root, budget)? else { return Ok(None) };
+        let value = |variable: Term| {
+            let is_set = |wire: &Wire| values.get(wire.gate()) == Some(&true);
+            let word = self.words[&variable].iter().flatten();
+            let number = word.rfold(Int::ZERO, |high, wire| &high + &high + Int::from(u32::from(is_set(wire))));
+            match self.terms.sort(variable) {
+                Sort::BitVector(width) => Value::Bits(Bits::wrapping(number, width)),
+                _ => Value::Bool(number == Int::ONE),
+            }
+        };
+        let mut valuation: Valuation =
+            self.terms.variables([formula]).into_iter().map(|own| (own, value(own))).collect();
+        match valuation.holds(self.terms, formula) {
+            true => Ok(Some(valuation)),
+            false => Err(Stop::GaveUp("internal error: a circuit's model is not its formula's")),
+        }
+    }
+
+    fn wire(&mut self, formula: Term, budget: &Budget) -> Result<Wire, Stop> {
+        let (terms, gates) = (self.terms, &mut self.gates);
+        terms.fold(formula, &mut self.words, |term, words| {
+            budget.check()?;
+            let word = |arg: &Term| words[arg].as_deref().map_err(|stop| *stop);
+            build(terms, gates, term, &terms.args(term).iter().map(word).collect::<Result<Vec<_>, _>>()?)
+        });
+        let root = self.words[&formula].as_ref().map(|word| word[0]).map_err(|stop| *stop);
+        if root.is_err() {
+            self.words.retain(|_, word| word.is_ok());
+        }
+        root
+    }
+}
+
+fn build(terms: &Terms, gates: &mut Gates, term: Term, args: &[&[Wire]]) -> Result<Word, Stop> {
+    let unsupported = Stop::GaveUp("a formula is not over bit-vectors");
+    Ok(match (terms.op(term), terms.sort(term)) {
+        _ if gates.all.len() > MAX_GATES => return Err(Stop::GaveUp("the circuit is too large")),
+        (Op::Variable(_), Sort::Bool) => vec![gates.input()],
+        (Op::Variable(_), Sort::BitVector(width)) => (0..width).map(|_| gates.input()).collect(),
+        (Op::Bool(value), _) => vec![Wire::FALSE.negated_if(*value)],
+        (Op::Not, _) => vec![!args[0][0]],
+        (Op::And, _) => vec![gates.all_of(args.iter().map(|arg| arg[0]))],
+        (Op::Or, _) => vec![!gates.all_of(args.iter().map(|arg| !arg[0]))],
+        (Op::Eq, _) => vec![gates.equal(args[0], args[1])],
+        (Op::Ite, _) => gates.choose(args[0][0], args[1], args[2]),
+        (Op::Bits(op), _) => gates.operate(op, args).ok_or(unsupported)?,
+        _ => return Err(unsupported),
+    })
+}
