@@ -208,20 +208,14 @@ impl Clauses {
         let terms = &self.terms;
         let mut parts =
             program.clauses.iter().flat_map(|clause| clause.args().chain([clause.constraint]));
-        Ok(match format {
-            Format::SmtLib => smtlib::write(terms, program),
-            Format::Dot => dot::write(terms, program),
-            // The Prolog reader guards each division, and SMT-LIB leaves one by zero unspecified.
-            Format::Prolog
-                if self.format == Format::SmtLib && !parts.all(|part| terms.is_total(part)) =>
-            {
-                return Err("Prolog syntax cannot express a division that may be by zero".into());
-            }
-            Format::Prolog => match prolog::try_write(terms, program).map_err(|e| e.to_string())? {
-                (text, Sort::Real) => format!("% Over the reals: read this with --reals.\n{text}"),
-                (text, _) => text,
-            },
-        })
+        // The Prolog reader guards each division, and SMT-LIB leaves one by zero unspecified.
+        if format == Format::Prolog
+            && self.format == Format::SmtLib
+            && !parts.all(|part| terms.is_total(part))
+        {
+            return Err("Prolog syntax cannot express a division that may be by zero".into());
+        }
+        write(terms, program, format)
     }
 
     /// The question of preconditions, which needs a clause for `init`.
@@ -240,6 +234,18 @@ impl Clauses {
     pub(crate) fn refusal(&self, message: &str) -> Diagnostic {
         Diagnostic { message: message.to_owned(), ..self.first_clause.clone() }
     }
+}
+
+/// `program` as text, or why `format` cannot express it.
+pub(crate) fn write(terms: &Terms, program: &Program, format: Format) -> Result<String, String> {
+    Ok(match format {
+        Format::SmtLib => smtlib::write(terms, program),
+        Format::Dot => dot::write(terms, program),
+        Format::Prolog => match prolog::try_write(terms, program).map_err(|e| e.to_string())? {
+            (text, Sort::Real) => format!("% Over the reals: read this with --reals.\n{text}"),
+            (text, _) => text,
+        },
+    })
 }
 
 impl fmt::Debug for Clauses {

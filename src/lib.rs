@@ -43,6 +43,10 @@ pub use preconditions::{Preconditions, Region};
 /// What the command line needs beyond the library. No release keeps any of it as it is.
 #[doc(hidden)]
 pub mod unstable {
+    /// The questions about C programs.
+    pub mod c {
+        pub use crate::drivers::c::*;
+    }
     pub use crate::drivers::check::check;
     pub use crate::drivers::infer::{Inference, explain, infer, specialise};
     pub use crate::drivers::job::Unfinished;

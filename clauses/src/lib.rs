@@ -5,6 +5,7 @@
 
 mod bits;
 mod budget;
+pub mod c;
 mod diagnostic;
 pub mod dot;
 mod id;

@@ -8,8 +8,23 @@ use pihorn_testing::seeds;
 use BitOp::*;
 
 const BINARY: [BitOp; 17] = [
-    And, Or, Xor, Add, Sub, Mul, UnsignedDiv, UnsignedRem, SignedDiv, SignedRem, SignedMod, ShiftLeft,
-    ShiftRight, SignedShiftRight, Concat, UnsignedLe, SignedLe,
+    And,
+    Or,
+    Xor,
+    Add,
+    Sub,
+    Mul,
+    UnsignedDiv,
+    UnsignedRem,
+    SignedDiv,
+    SignedRem,
+    SignedMod,
+    ShiftLeft,
+    ShiftRight,
+    SignedShiftRight,
+    Concat,
+    UnsignedLe,
+    SignedLe,
 ];
 
 #[test]
@@ -17,7 +32,8 @@ fn every_operator_has_just_the_value_that_evaluation_gives() {
     for seed in seeds(150) {
         let (rng, terms) = (&mut Rng::with_seed(seed), Terms::new());
         let width = [1, 2, 3, 5, 8, 13][rng.usize(..6)];
-        let values = [(); 2].map(|()| terms.bit_vector(Bits::wrapping(rng.i32(..) >> rng.u32(16..32), width)));
+        let values = [(); 2]
+            .map(|()| terms.bit_vector(Bits::wrapping(rng.i32(..) >> rng.u32(16..32), width)));
         // An operand is unknown, constant, or constant in some of its bits.
         let operands = values.map(|value| match rng.u32(..4) {
             0 => value,
@@ -27,9 +43,11 @@ fn every_operator_has_just_the_value_that_evaluation_gives() {
         let (given, mut circuit) = (terms.all_equal(&operands, &values), Circuit::new(&terms));
         let unary = [Not, Neg, SignExtend(2), Extract { high: width - 1, low: width / 2 }];
         for (op, arity) in BINARY.map(|op| (op, 2)).into_iter().chain(unary.map(|op| (op, 1))) {
-            let [built, expected] = [operands, values].map(|args| terms.bits(op.clone(), &args[..arity]));
+            let [built, expected] =
+                [operands, values].map(|args| terms.bits(op.clone(), &args[..arity]));
             for holds in [true, false] {
-                let formula: Term = terms.and([given, terms.signed(terms.eq(built, expected), holds)]);
+                let formula: Term =
+                    terms.and([given, terms.signed(terms.eq(built, expected), holds)]);
                 let model = circuit.solve(formula, &Budget::unlimited()).unwrap();
                 assert_eq!(model.is_some(), holds, "seed {seed}: {op:?}");
             }

@@ -1,5 +1,6 @@
 //! Each question's way from what was read, through a scheduler and its engines, to a result.
 
+pub mod c;
 pub mod check;
 pub mod explain;
 pub mod infer;

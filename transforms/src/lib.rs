@@ -8,6 +8,7 @@ mod arguments;
 mod assume;
 mod cells;
 mod inline;
+mod integers;
 mod named;
 mod normalise;
 mod partial_evaluation;
@@ -30,6 +31,7 @@ pub use arguments::{RemoveCopies, RemoveUnconstrained, RemoveUnused, used_argume
 pub use assume::Assume;
 pub use cells::Cells;
 pub use inline::Inline;
+pub use integers::{Integers, to_integers};
 pub use named::{NamedPass, PASSES};
 pub use normalise::{Normalise, normalise};
 pub use partial_evaluation::PartialEvaluation;

@@ -23,6 +23,11 @@ impl Addresses {
         Addresses { ends: BTreeMap::new(), next, gap, limit }
     }
 
+    /// The room for an object whose size is not known.
+    pub fn open_room(width: u32) -> u64 {
+        16 * Addresses::new(width).gap
+    }
+
     /// A new address with room for `size` bytes, or for many if that is not known. `None` if the
     /// space is full.
     pub fn reserve(&mut self, size: Option<u64>) -> Option<u64> {

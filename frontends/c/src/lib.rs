@@ -2,10 +2,14 @@
 //!
 //! Preprocessed text is parsed, and the functions that can be reached are lowered to a
 //! [`Program`] of jumps and bit-vector terms. [`unwind`] turns that into formulas that are exact
-//! up to a bound, and [`replay`] runs a counterexample on the program.
+//! up to a bound, [`cyclic`] into Horn clauses that cover all runs, and [`replay`] runs
+//! a counterexample on the program.
 
 mod addresses;
+mod cyclic;
 mod floats;
+mod guard;
+mod harness;
 mod lower;
 mod place;
 mod program;
@@ -15,9 +19,11 @@ mod types;
 mod unwind;
 mod words;
 
+pub use cyclic::{Cyclic, LoopHead, cyclic};
+pub use harness::{Language, harness};
 pub use lower::{Options, Source, lower};
 pub use place::{Error, Location};
-pub use program::{Checks, Fault, Program};
+pub use program::{Checks, Fault, Loop, Program, Property};
 pub use replay::{Choices, Failure, TraceStep, replay};
 pub use types::DataModel;
-pub use unwind::{Unwound, unwind};
+pub use unwind::{Bound, Unwound, unwind};

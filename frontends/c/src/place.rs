@@ -12,13 +12,15 @@ pub struct Place {
 }
 
 /// A place in a source file.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub struct Location {
     /// The file, as the preprocessor called it.
     pub file: String,
     /// The line, from 1.
     pub line: u32,
-    /// The column after preprocessing, in bytes from 1.
+    /// The column, from 1. In an included file, it is the one after preprocessing.
     pub column: u32,
 }
 

@@ -8,12 +8,13 @@ use std::fmt;
 use std::rc::Rc;
 
 use pihorn_clauses::{IdVec, Term, TermSet, Terms};
+use serde::{Deserialize, Serialize};
 
 use crate::addresses::Addresses;
-use crate::place::{Error, Place};
+use crate::place::{Error, Location, Place};
 
 /// A way in which a run can go wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fault {
     /// An assertion fails.
     Assertion,
@@ -130,6 +131,10 @@ pub enum Instruction {
         callee: Term,
         args: Vec<Term>,
     },
+    /// Does nothing. The next instructions are a call of a function without a body: a `Scramble`
+    /// for each of these arguments, and then an `Input` if it has a result. For a variable without
+    /// a definition, they are its `Input`.
+    External(Rc<str>, Rc<[usize]>),
     /// The program ends normally.
     Exit,
     Unsupported(Rc<Error>),
@@ -154,6 +159,7 @@ pub struct Statement {
 
 #[derive(Clone, Debug, Default)]
 pub struct Function {
+    pub name: Rc<str>,
     pub address: u64,
     pub parameters: Vec<Term>,
     pub result: Option<Term>,
@@ -170,6 +176,39 @@ pub struct Static {
     pub start: Option<Vec<u8>>,
 }
 
+/// How a value is passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scalar {
+    Integer { width: u32, signed: bool },
+    Float(u32),
+    Pointer,
+}
+
+/// A function without a body, or a variable without a definition.
+#[derive(Clone, Debug, Default)]
+pub struct External {
+    /// A variable has none. They end with the last that the function may write through.
+    pub parameters: Option<Vec<Scalar>>,
+    pub result: Option<Scalar>,
+    /// The bytes of a variable.
+    pub size: u64,
+    /// Where a variable is, if that is in memory.
+    pub address: Option<u64>,
+}
+
+/// A place where the program is checked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Property {
+    /// For what.
+    pub fault: Fault,
+    /// The function that it is in.
+    pub function: String,
+    /// Where.
+    pub location: Location,
+    /// What an assertion says.
+    pub text: String,
+}
+
 /// A whole C program.
 pub struct Program {
     pub(crate) functions: IdVec<FunctionId, Function>,
@@ -178,13 +217,49 @@ pub struct Program {
     pub(crate) statics: BTreeMap<u64, Static>,
     /// The registers that all functions share.
     pub(crate) globals: TermSet,
+    /// The registers that hold no signed number.
+    pub(crate) unsigned: TermSet,
+    /// If the entry function is open, the registers for its parameters and the global variables.
+    pub(crate) inputs: Option<(Vec<Term>, Vec<Term>)>,
     pub(crate) addresses: Addresses,
     pub(crate) width: u32,
     pub(crate) checks: Checks,
+    pub(crate) properties: Vec<Property>,
+    /// By the names that the linker knows.
+    pub(crate) externals: BTreeMap<Rc<str>, External>,
     pub(crate) undefined: BTreeSet<Rc<str>>,
 }
 
+/// A loop of the user's.
+pub struct Loop {
+    /// Its function, a dot, and its number there. The loops are numbered by where they end, from 0.
+    pub id: String,
+    /// Its function.
+    pub function: String,
+    /// Where it is.
+    pub location: Location,
+    pub(crate) jump: (FunctionId, usize),
+}
+
 impl Program {
+    /// The checks in the functions that can be reached, but for those on pointers and the heap.
+    pub fn properties(&self) -> &[Property] {
+        &self.properties
+    }
+
+    /// The loops in the functions that can be reached.
+    pub fn loops(&self) -> impl Iterator<Item = Loop> {
+        self.functions.entries().filter(|(_, own)| !own.is_library).flat_map(|(id, function)| {
+            let goes_back = |(at, own): &(usize, &Statement)| matches!(own.instruction, Instruction::Jump(_, to) if to <= *at);
+            function.body.iter().enumerate().filter(goes_back).enumerate().map(move |(nth, (at, own))| Loop {
+                id: format!("{}.{nth}", function.name),
+                function: function.name.to_string(),
+                location: own.place.location(),
+                jump: (id, at),
+            })
+        })
+    }
+
     /// The functions that may be called and have no body, but for the verifier's own.
     pub fn undefined(&self) -> impl Iterator<Item = &str> {
         self.undefined
@@ -225,11 +300,35 @@ impl Instruction {
         }
     }
 
+    /// The same instruction with each term replaced.
+    pub fn map(&self, mut replace: impl FnMut(Term) -> Term) -> Instruction {
+        use Instruction::*;
+        let mut copy = self.clone();
+        let terms: Vec<&mut Term> = match &mut copy {
+            Exit | External(..) | Unsupported(_) => Vec::new(),
+            Input(a) | Release { object: a, .. } | Check(_, a) | Assume(a) | Jump(a, _) => vec![a],
+            Assign(a, b)
+            | Load { register: a, from: b }
+            | Store { to: a, value: b }
+            | Scramble { to: a, size: b }
+            | Allocate { register: a, size: b, .. }
+            | Measure { register: a, object: b } => vec![a, b],
+            Copy { to, from: other, size } | Fill { to, byte: other, size } => {
+                vec![to, other, size]
+            }
+            Call { result, callee, args } => {
+                args.iter_mut().chain(result).chain([callee]).collect()
+            }
+        };
+        terms.into_iter().for_each(|term| *term = replace(*term));
+        copy
+    }
+
     /// The terms that it evaluates.
     pub fn operands(&self) -> Vec<Term> {
         use Instruction::*;
         match *self {
-            Input(..) | Exit | Unsupported(_) => Vec::new(),
+            Input(..) | Exit | External(..) | Unsupported(_) => Vec::new(),
             Assign(_, a)
             | Load { from: a, .. }
             | Allocate { size: a, .. }

@@ -7,7 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pihorn_clauses::{Bits, Budget, Int, Term, TermMap, Terms, Valuation, Value};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
+use crate::harness::Response;
 use crate::place::{Location, Place};
 use crate::program::{Fault, FunctionId, Instruction, Notation, Program, Statement};
 use crate::words::Words;
@@ -27,7 +29,7 @@ pub struct Chosen {
 }
 
 /// A run that goes wrong.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     /// How.
     pub fault: Fault,
@@ -35,10 +37,13 @@ pub struct Failure {
     pub location: Location,
     /// The values on the way.
     pub trace: Vec<TraceStep>,
+    /// Whether it also fails with other values in what is not initialised, which no harness can set.
+    pub is_reproducible: bool,
+    pub(crate) responses: Vec<Response>,
 }
 
 /// Something that gets a value.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TraceStep {
     /// Where.
     pub location: Location,
@@ -46,6 +51,9 @@ pub struct TraceStep {
     pub name: String,
     /// The value.
     pub value: String,
+    /// Whether the run chooses the value.
+    #[serde(rename = "input")]
+    pub is_input: bool,
 }
 
 struct Object {
@@ -69,6 +77,13 @@ struct Machine<'m> {
     globals: TermMap<Bits>,
     objects: BTreeMap<u64, Object>,
     trace: Vec<TraceStep>,
+    responses: Vec<Response>,
+    /// The arguments that the function without a body has still to write through.
+    unwritten: Vec<usize>,
+    /// Whether the next input is its result.
+    is_responding: bool,
+    /// Whether to change the choices that a harness does not make.
+    is_perturbed: bool,
     /// The place in the user's code.
     place: Place,
 }
@@ -83,32 +98,68 @@ pub fn replay(
     choices: &Choices,
     budget: &Budget,
 ) -> Option<Failure> {
-    let (globals, objects, trace, place) = Default::default();
+    let (failure, steps) = run(terms, program, choices, None, budget)?;
+    let other = run(terms, program, choices, Some(steps), budget);
+    Some(Failure {
+        is_reproducible: other.is_some_and(|(own, _)| own.location == failure.location),
+        ..failure
+    })
+}
+
+/// The failure, and the steps up to it. With a limit on those, the run is perturbed.
+fn run(
+    terms: &Terms,
+    program: &Program,
+    choices: &Choices,
+    limit: Option<u64>,
+    budget: &Budget,
+) -> Option<(Failure, u64)> {
+    let (globals, objects, trace, responses, unwritten, place) = Default::default();
     let frames = vec![Frame { function: program.start, at: 0, registers: TermMap::default() }];
+    let (choices, is_perturbed) = (choices.0.iter(), limit.is_some());
     let mut machine = Machine {
         terms,
         program,
-        choices: choices.0.iter(),
+        choices,
         frames,
         globals,
         objects,
         trace,
+        responses,
+        unwritten,
+        is_responding: false,
+        is_perturbed,
         place,
     };
     for (&address, own) in &program.statics {
-        let bytes = match &own.start {
+        let bytes: FxHashMap<u64, u8> = match &own.start {
             Some(bytes) => (0..).zip(bytes.iter().copied()).collect(),
             None => machine.choices.next()?.bytes.clone(),
         };
+        for (name, _) in program.externals.iter().filter(|(_, own)| own.address == Some(address)) {
+            let value = (0..bytes.keys().max().map_or(0, |last| own.size.min(last + 1)))
+                .map(|at| *bytes.get(&at).unwrap_or(&0));
+            machine.responses.push(Response {
+                name: name.to_string(),
+                value: value.collect(),
+                writes: Vec::new(),
+            });
+        }
         machine.objects.insert(address, Object { size: own.size, bytes, allocated: None });
     }
-    while budget.remains() {
+    for steps in (0..=limit.unwrap_or(u64::MAX)).take_while(|_| budget.remains()) {
         if let Err(end) = machine.step() {
-            return end.map(|fault| Failure {
-                fault,
-                location: machine.place.location(),
-                trace: machine.trace,
-            });
+            let Machine { place, trace, responses, .. } = machine;
+            return Some((
+                Failure {
+                    fault: end?,
+                    location: place.location(),
+                    trace,
+                    is_reproducible: true,
+                    responses,
+                },
+                steps,
+            ));
         }
     }
     None
@@ -205,6 +256,7 @@ impl<'m> Machine<'m> {
                 location: place.location(),
                 name: name.to_string(),
                 value: show(&bits, *notation),
+                is_input: matches!(instruction, Instruction::Input(_)),
             });
         }
         Ok(())
@@ -219,7 +271,25 @@ impl<'m> Machine<'m> {
         let [first, second, third] = [0, 1, 2].map(|nth| operands.get(nth).map_or(0, number));
         match instruction {
             Instruction::Assign(..) => return Ok(Some(operands[0].unsigned().clone())),
-            Instruction::Input(..) => return Ok(Some(self.choose()?.value.clone())),
+            Instruction::Input(..) => {
+                let value = self.choose()?.value.clone();
+                match self.responses.last_mut().filter(|_| std::mem::take(&mut self.is_responding))
+                {
+                    Some(response) => response.value = value.big().to_bytes_le().1,
+                    None if self.is_perturbed => return Ok(Some(-value - Int::ONE)),
+                    None => {}
+                }
+                return Ok(Some(value));
+            }
+            Instruction::External(name, written) => {
+                self.responses.push(Response { name: name.to_string(), ..Response::default() });
+                self.unwritten = written.iter().rev().copied().collect();
+                self.is_responding = self
+                    .program
+                    .externals
+                    .get(name)
+                    .is_some_and(|own| own.parameters.is_none() || own.result.is_some());
+            }
             Instruction::Load { register, .. } => {
                 return Ok(Some(
                     match self.read(first, u64::from(self.terms.width(*register) / 8))? {
@@ -234,7 +304,10 @@ impl<'m> Machine<'m> {
                 let Chosen { value, bytes } = self.choose()?;
                 let object = Object {
                     size: first,
-                    bytes: bytes.clone(),
+                    bytes: bytes
+                        .iter()
+                        .map(|(&at, &byte)| (at, if self.is_perturbed { !byte } else { byte }))
+                        .collect(),
                     allocated: on_heap.then(|| self.place.clone()),
                 };
                 self.objects.insert(value.small().ok_or(None)?.unsigned_abs(), object);
@@ -256,19 +329,22 @@ impl<'m> Machine<'m> {
             }
             Instruction::Fill { .. } => self.write(first, third, |_| second as u8)?,
             Instruction::Scramble { .. } => {
-                let chosen = self.choose()?;
-                if let Some((object, offset)) = self.find(first, 1) {
-                    object
-                        .bytes
-                        .retain(|at, _| !(offset..offset.saturating_add(second)).contains(at));
-                    object.bytes.extend(
-                        chosen
-                            .bytes
-                            .iter()
-                            .filter(|(nth, _)| **nth < second)
-                            .map(|(nth, byte)| (offset + nth, *byte)),
-                    );
-                }
+                let (chosen, argument) = (self.choose()?, self.unwritten.pop().ok_or(None)?);
+                let Some((object, offset)) = self.find(first, 1) else { return Ok(None) };
+                let size = second.min(object.size - offset);
+                let bytes: BTreeMap<u64, u8> = chosen
+                    .bytes
+                    .iter()
+                    .filter(|own| *own.0 < size)
+                    .map(|(&at, &byte)| (at, byte))
+                    .collect();
+                object.bytes.retain(|at, _| !(offset..offset + size).contains(at));
+                object.bytes.extend(bytes.iter().map(|(at, &byte)| (offset + at, byte)));
+                self.responses
+                    .last_mut()
+                    .ok_or(None)?
+                    .writes
+                    .extend(bytes.into_iter().map(|(at, byte)| (argument, at, byte)));
             }
             Instruction::Release { on_heap, .. } => {
                 let is_valid = self

@@ -57,7 +57,12 @@ impl Gates {
         self.bitwise(a, b, |gates, a, b| gates.ite(condition, a, b))
     }
 
-    fn bitwise(&mut self, a: &[Wire], b: &[Wire], gate: impl Fn(&mut Gates, Wire, Wire) -> Wire) -> Word {
+    fn bitwise(
+        &mut self,
+        a: &[Wire],
+        b: &[Wire],
+        gate: impl Fn(&mut Gates, Wire, Wire) -> Wire,
+    ) -> Word {
         a.iter().zip(b).map(|(&a, &b)| gate(self, a, b)).collect()
     }
 
@@ -135,7 +140,8 @@ impl Gates {
             return remainder;
         }
         let is_zero = self.all_of(inverted(&rest));
-        let (moves, moved) = (self.and(signs_differ, !is_zero), self.add(&remainder, b, Wire::FALSE).0);
+        let (moves, moved) =
+            (self.and(signs_differ, !is_zero), self.add(&remainder, b, Wire::FALSE).0);
         self.choose(moves, &moved, &remainder)
     }
 

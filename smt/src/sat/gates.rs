@@ -91,7 +91,11 @@ impl Gates {
             _ if a == Wire::FALSE || a == !b => Wire::FALSE,
             _ if a == Wire::TRUE || a == b => b,
             Gate::And(parts) if parts.contains(&!a) => {
-                if b.is_negated() { a } else { Wire::FALSE }
+                if b.is_negated() {
+                    a
+                } else {
+                    Wire::FALSE
+                }
             }
             Gate::And(parts) if parts.contains(&a) && !b.is_negated() => b,
             _ => self.hashed(Gate::And([a, b])),

@@ -32,7 +32,8 @@ impl<'t> Circuit<'t> {
         let value = |variable: Term| {
             let is_set = |wire: &Wire| values.get(wire.gate()) == Some(&true);
             let word = self.words[&variable].iter().flatten();
-            let number = word.rfold(Int::ZERO, |high, wire| &high + &high + Int::from(u32::from(is_set(wire))));
+            let number = word
+                .rfold(Int::ZERO, |high, wire| &high + &high + Int::from(u32::from(is_set(wire))));
             match self.terms.sort(variable) {
                 Sort::BitVector(width) => Value::Bits(Bits::wrapping(number, width)),
                 _ => Value::Bool(number == Int::ONE),
@@ -51,7 +52,12 @@ impl<'t> Circuit<'t> {
         terms.fold(formula, &mut self.words, |term, words| {
             budget.check()?;
             let word = |arg: &Term| words[arg].as_deref().map_err(|stop| *stop);
-            build(terms, gates, term, &terms.args(term).iter().map(word).collect::<Result<Vec<_>, _>>()?)
+            build(
+                terms,
+                gates,
+                term,
+                &terms.args(term).iter().map(word).collect::<Result<Vec<_>, _>>()?,
+            )
         });
         let root = self.words[&formula].as_ref().map(|word| word[0]).map_err(|stop| *stop);
         if root.is_err() {

@@ -9,14 +9,14 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use pihorn::{Format, InferOptions, SolveOptions};
 use pihorn_transforms::PASSES;
 
-use crate::dialects;
+use crate::{c, dialects};
 
-/// Says for exactly which inputs a program, given as constrained Horn clauses, can fail.
+/// Says whether a program, in C or as constrained Horn clauses, can fail, and for exactly which inputs.
 #[derive(Parser)]
 #[command(name = "pihorn", version, args_override_self = true)]
 #[command(override_usage = "pihorn FILE [FLAGS]\n       pihorn COMMAND [ARGUMENTS]")]
 #[command(
-    after_help = "`pihorn FILE` means `infer` for Prolog clauses with an `init`, and `solve` for others.\n`pihorn help COMMAND` lists a command's flags."
+    after_help = "`pihorn FILE` means `verify-c` for C, `infer` for Prolog clauses with an `init`, and `solve` for others.\n`pihorn help COMMAND` lists a command's flags."
 )]
 pub struct Arguments {
     #[command(subcommand)]
@@ -25,14 +25,24 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Classify the inputs of a file of Prolog clauses as safe, unsafe or diverging
-    #[command(after_help = dialects::help())]
+    /// Classify the inputs of a file of Prolog clauses as safe, unsafe or diverging; for C, print a function's precondition
+    #[command(after_help = dialects::help("PI-Horn's", dialects::PI_HORN) + "\n\n`pihorn infer FILE.c --help` lists the flags for C.")]
     Infer(Infer),
     /// Say whether clauses have a model (sat) or derive false (unsat)
     Solve(Solve),
+    /// Prove a C program safe, or find a run of it that fails
+    #[command(after_help = dialects::help("Deagle's and Gazer's", dialects::DEAGLE_AND_GAZER))]
+    VerifyC(Box<c::arguments::Verify>),
+    /// Print the condition under which a C function cannot fail
+    #[command(hide = true, override_usage = "pihorn infer FILE.c... --function NAME [FLAGS]")]
+    InferC(c::arguments::Infer),
+    /// Print the clauses of a C program
+    #[command(hide = true, override_usage = "pihorn export FILE.c... --to LANGUAGE [FLAGS]")]
+    ExportC(c::arguments::Export),
     /// Test a certificate from `solve` or `infer` against the clauses, with no search
     Check(Check),
     /// Print the clauses in another language
+    #[command(after_help = "`pihorn export FILE.c --help` lists the flags for C.")]
     Export(Export),
     /// Print the clauses after some passes
     Transform(Transform),
@@ -192,7 +202,7 @@ pub struct Bench {
 }
 
 /// The flags that every analysis takes.
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Limits")]
 pub struct Resources {
     /// The time on the wall clock for a file

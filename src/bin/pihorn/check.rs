@@ -39,7 +39,7 @@ pub fn run(arguments: &arguments::Check, began: Instant) -> Result<Status, Failu
             (Status::Answered, text, json!({ "result": "accepted", "precondition": regions }))
         }
         Check::Rejected(reason) => (
-            Status::Rejected,
+            Status::Violated,
             format!("rejected: {reason}\n"),
             json!({ "result": "rejected", "reason": reason }),
         ),

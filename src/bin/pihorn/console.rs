@@ -1,6 +1,7 @@
 //! Standard output and standard error, and the failures that end a command.
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::ops::Range;
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
@@ -10,7 +11,7 @@ use pihorn::Diagnostic;
 const LONGEST_QUOTED_LINE: usize = 100_000;
 
 /// Why a command could not do its work, ready to print.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Failure(String);
 
 impl Failure {
@@ -44,26 +45,52 @@ impl Input {
     }
 
     pub fn error(&self, diagnostic: &Diagnostic) -> Failure {
-        Failure(self.quote(Level::ERROR, diagnostic))
+        Failure(self.about(Level::ERROR, diagnostic))
+    }
+
+    /// An error at one character. The text need not have that place.
+    pub fn error_at(&self, line: usize, column: usize, message: &str) -> Failure {
+        let start: usize =
+            self.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+        let mut characters = self.text[start..].lines().next().unwrap_or("").char_indices();
+        let (at, own) = characters.nth(column.saturating_sub(1)).unwrap_or((0, '\0'));
+        Failure(self.quote(
+            Level::ERROR,
+            message,
+            (line, column),
+            &(start + at..start + at + own.len_utf8()),
+        ))
     }
 
     pub fn warn(&self, diagnostic: &Diagnostic) {
-        aside(&self.quote(Level::WARNING, diagnostic));
+        aside(&self.about(Level::WARNING, diagnostic));
+    }
+
+    fn about(&self, level: Level, diagnostic: &Diagnostic) -> String {
+        self.quote(
+            level,
+            &diagnostic.message,
+            (diagnostic.line, diagnostic.column),
+            &diagnostic.bytes,
+        )
     }
 
     /// The message, its place, and the first line of that place with carets under it.
-    fn quote(&self, level: Level, diagnostic: &Diagnostic) -> String {
-        let Diagnostic { message, line, column, bytes, .. } = diagnostic;
+    fn quote(
+        &self,
+        level: Level,
+        message: &str,
+        (line, column): (usize, usize),
+        bytes: &Range<usize>,
+    ) -> String {
         let start = self.text[..bytes.start].rfind('\n').map_or(0, |newline| newline + 1);
         let quoted = self.text[start..].lines().next().unwrap_or("");
         let title = level.primary_title(message);
         if quoted.is_empty() || quoted.len() > LONGEST_QUOTED_LINE {
-            return render(
-                title.element(Origin::path(&self.name).line(*line).char_column(*column)),
-            );
+            return render(title.element(Origin::path(&self.name).line(line).char_column(column)));
         }
         let [from, to] = [bytes.start, bytes.end].map(|at| (at - start).min(quoted.len()));
-        let snippet = Snippet::source(quoted).path(&self.name).line_start(*line);
+        let snippet = Snippet::source(quoted).path(&self.name).line_start(line);
         render(title.element(snippet.annotation(AnnotationKind::Primary.span(from..to))))
     }
 }

@@ -2,40 +2,126 @@
 
 use std::ffi::OsString;
 
+use clap::ValueEnum;
 use itertools::Itertools;
 
 use crate::console;
+use Meaning::{Flag, Nothing, NothingWithValue};
 
-enum Meaning {
+/// An older tool whose defaults and result lines can be had, by the name of its executable.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Dialect {
+    #[value(name = "deagle_exe")]
+    DeagleExe,
+    Deagle,
+    GazerBmc,
+    GazerTheta,
+}
+
+impl Dialect {
+    /// The flags that it starts with.
+    pub fn defaults(self) -> &'static [&'static str] {
+        match self {
+            Dialect::DeagleExe => &["--dialect=deagle_exe", "--data-model=ILP32"],
+            Dialect::Deagle => &["--dialect=deagle", "--data-model=ILP32"],
+            Dialect::GazerBmc => &["--dialect=gazer-bmc", "--unwind=100"],
+            Dialect::GazerTheta => &["--dialect=gazer-theta"],
+        }
+    }
+}
+
+pub enum Meaning {
     /// It is another spelling of this flag.
     Flag(&'static str),
     /// It has no effect, for this reason.
     Nothing(&'static str),
+    /// The same, and it takes a value.
+    NothingWithValue(&'static str),
 }
 
-const PI_HORN: &[(&str, Meaning)] = &[
-    ("-pe", Meaning::Flag("--partial-evaluation")),
-    ("-int", Meaning::Flag("--interpolant-automata")),
-    ("-init", Meaning::Flag("--keep-init")),
-    ("-raf", Meaning::Flag("--remove-arguments")),
-    ("-unfoldF", Meaning::Flag("--unfold-goal")),
-    ("-itr", Meaning::Flag("--max-rounds")),
-    ("-sp", Meaning::Flag("--specialise")),
-    ("-model", Meaning::Flag("--model")),
-    ("-debug-temps", Meaning::Flag("--keep-passes=pihorn-passes")),
-    ("-help", Meaning::Flag("--help")),
-    ("-array", Meaning::Nothing("arrays are always on")),
+pub type Table = &'static [(&'static str, Meaning)];
+
+pub const PI_HORN: Table = &[
+    ("-pe", Flag("--partial-evaluation")),
+    ("-int", Flag("--interpolant-automata")),
+    ("-init", Flag("--keep-init")),
+    ("-raf", Flag("--remove-arguments")),
+    ("-unfoldF", Flag("--unfold-goal")),
+    ("-itr", Flag("--max-rounds")),
+    ("-sp", Flag("--specialise")),
+    ("-model", Flag("--model")),
+    ("-debug-temps", Flag("--keep-passes=pihorn-passes")),
+    ("-help", Flag("--help")),
+    ("-array", Nothing("arrays are always on")),
 ];
 
-/// `words` with each older flag replaced, up to a `--`.
-pub fn translate(mut words: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let mut translated = Vec::new();
-    for word in words.by_ref().take_while_inclusive(|word| word != "--") {
-        match PI_HORN.iter().find(|(flag, _)| word == *flag) {
+const TUNING: &str = "it only tuned Gazer";
+const ONE_THREAD: &str = "threads are not modelled";
+const NO_WITNESS: &str = "no SV-COMP witness is written";
+
+/// Deagle's, and then Gazer's, which take one dash or two.
+pub const DEAGLE_AND_GAZER: Table = &[
+    ("--32", Flag("--data-model=ILP32")),
+    ("--64", Flag("--data-model=LP64")),
+    ("--pointer-check", Flag("--also-check=dereference,free")),
+    ("--alloc-check", Flag("--also-check=free")),
+    ("--memory-leak-check", Flag("--also-check=leak")),
+    ("--signed-overflow-check", Flag("--also-check=signed-overflow")),
+    ("--unsigned-overflow-check", Flag("--also-check=unsigned-overflow")),
+    ("--div-by-zero-check", Flag("--also-check=div-by-zero")),
+    ("--bounds-check", Flag("--also-check=bounds")),
+    ("--allow-pointer-unsoundness", Nothing("pointers are always sound")),
+    ("--datarace", Nothing(ONE_THREAD)),
+    ("--mm", NothingWithValue(ONE_THREAD)),
+    ("-trace", Flag("--trace")),
+    ("-test-harness", Flag("--test-harness")),
+    ("-bound", Flag("--unwind")),
+    ("-function", Flag("--function")),
+    ("-checks", Flag("--checks")),
+    ("-help", Flag("--help")),
+    ("-witness", NothingWithValue(NO_WITNESS)),
+    ("-hash", NothingWithValue(NO_WITNESS)),
+    ("-math-int", Nothing("arithmetic is always exact to the bit")),
+    ("-W", NothingWithValue("the compiler only preprocesses")),
+    ("-no-optimize", Nothing(TUNING)),
+    ("-no-slicing", Nothing(TUNING)),
+    ("-no-inline-globals", Nothing(TUNING)),
+    ("-structurize", Nothing(TUNING)),
+    ("-elim-vars", NothingWithValue(TUNING)),
+    ("-inline", NothingWithValue(TUNING)),
+    ("-eager-unroll", NothingWithValue(TUNING)),
+    ("-memory", NothingWithValue(TUNING)),
+    ("-domain", NothingWithValue(TUNING)),
+    ("-refinement", NothingWithValue(TUNING)),
+    ("-search", NothingWithValue(TUNING)),
+];
+
+/// `words` with each flag of `table` replaced, up to a `--`.
+pub fn translate(table: Table, words: Vec<OsString>) -> Vec<OsString> {
+    let (mut words, mut translated) = (words.into_iter().peekable(), Vec::new());
+    while let Some(word) = words.next_if(|word| word != "--") {
+        let text = word.to_str().unwrap_or("");
+        let (name, value) = text.split_at(if text.starts_with("-W") {
+            2
+        } else {
+            text.find('=').unwrap_or(text.len())
+        });
+        // Gazer's `--memory` names a model, and ours a number.
+        let argument = value.strip_prefix('=').or(words.peek().and_then(|next| next.to_str()));
+        let is_ours = name == "--memory"
+            && argument.is_none_or(|own| own.starts_with(|c: char| c.is_ascii_digit()));
+        let is_meant = |flag: &str| {
+            flag == name
+                || (name.strip_prefix('-') == Some(flag)
+                    && !is_ours
+                    && !PI_HORN.iter().any(|own| own.0 == flag))
+        };
+        match table.iter().find(|(flag, _)| is_meant(flag)) {
             None => translated.push(word),
-            Some((_, Meaning::Flag(flag))) => translated.push(flag.into()),
-            Some((flag, Meaning::Nothing(reason))) => {
-                console::note(&format!("`{flag}` has no effect: {reason}"));
+            Some((_, Flag(flag))) => translated.push(format!("{flag}{value}").into()),
+            Some((_, meaning @ (Nothing(reason) | NothingWithValue(reason)))) => {
+                words.next_if(|_| matches!(meaning, NothingWithValue(_)) && value.is_empty());
+                console::note(&format!("`{name}` has no effect: {reason}"));
             }
         }
     }
@@ -43,10 +129,11 @@ pub fn translate(mut words: impl Iterator<Item = OsString>) -> Vec<OsString> {
     translated
 }
 
-/// The part of `infer`'s help that lists PI-Horn's flags.
-pub fn help() -> String {
-    let rows = PI_HORN.iter().map(|(flag, meaning)| match meaning {
-        Meaning::Flag(text) | Meaning::Nothing(text) => format!("  {flag:<14}{text}"),
+/// The part of a command's help that lists the flags of `tools`.
+pub fn help(tools: &str, table: Table) -> String {
+    let width = table.iter().map(|(flag, _)| flag.len() + 2).max().unwrap_or(0);
+    let rows = table.iter().map(|(flag, Flag(text) | Nothing(text) | NothingWithValue(text))| {
+        format!("  {flag:<width$}{text}")
     });
-    format!("PI-Horn's spellings:\n{}", rows.format("\n"))
+    format!("{tools} spellings:\n{}", rows.format("\n"))
 }

@@ -22,6 +22,11 @@ pub fn read(path: &Path) -> Result<Input, Failure> {
     Ok(Input { name, text: String::from_utf8_lossy(&bytes).into_owned() })
 }
 
+/// Whether a file is a C program, or an SV-COMP task, by its extension.
+pub fn is_c(path: &Path) -> bool {
+    path.extension().is_some_and(|own| ["c", "i", "yml", "yaml"].iter().any(|known| own == *known))
+}
+
 /// Whether a file is SMT-LIB: by its extension, or else by its first character.
 pub fn is_smtlib(path: &Path, text: &str) -> bool {
     match path.extension().and_then(|extension| extension.to_str()) {

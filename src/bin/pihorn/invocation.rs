@@ -4,15 +4,37 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, Parser, ValueEnum};
 
 use crate::arguments::{Arguments, Command};
-use crate::{dialects, input};
+use crate::dialects::{self, Dialect};
+use crate::input;
 
 pub fn parse() -> Result<Command, clap::Error> {
+    let mut words = std::env::args_os();
+    let name = words.next().unwrap_or_default();
+    let name = Path::new(&name).file_name().unwrap_or_default().to_string_lossy();
+    from_words(words.collect(), Dialect::from_str(&name, false).ok())
+}
+
+/// The command that `words` give to the tool that `dialect` names, or to pihorn.
+pub fn from_words(words: Vec<OsString>, dialect: Option<Dialect>) -> Result<Command, clap::Error> {
     let grammar = Arguments::command();
-    let mut words = dialects::translate(std::env::args_os().skip(1));
     let is_command = |word: &OsString| word == "help" || grammar.find_subcommand(word).is_some();
+    let texts = words.iter().flat_map(|word| word.to_str().unwrap_or("").split('='));
+    let named = texts.skip_while(|word| *word != "--dialect").nth(1);
+    let dialect = named.and_then(|name| Dialect::from_str(name, false).ok()).or(dialect);
+    let operands = || {
+        std::iter::successors(first_operand(&grammar, &words), |at| {
+            Some(at + 1 + first_operand(&grammar, &words[at + 1..])?)
+        })
+    };
+    if dialect.is_some()
+        || operands().any(|at| words[at] == "verify-c" || input::is_c(Path::new(&words[at])))
+    {
+        return for_c(&grammar, dialects::translate(dialects::DEAGLE_AND_GAZER, words), dialect);
+    }
+    let mut words = dialects::translate(dialects::PI_HORN, words);
     let asks_about_pihorn =
         |word: &OsString| ["-h", "--help", "-V", "--version"].iter().any(|flag| word == flag);
     match first_operand(&grammar, &words) {
@@ -22,6 +44,34 @@ pub fn parse() -> Result<Command, clap::Error> {
         _ => return infer_or_solve(&words),
     }
     command(words)
+}
+
+/// A command on a C program. A property file among the operands is the property.
+fn for_c(
+    grammar: &clap::Command,
+    mut words: Vec<OsString>,
+    dialect: Option<Dialect>,
+) -> Result<Command, clap::Error> {
+    let named = first_operand(grammar, &words)
+        .filter(|&at| words[at] == "help" || grammar.find_subcommand(&words[at]).is_some());
+    let name = match named.map(|at| words.remove(at)).unwrap_or("verify-c".into()) {
+        name if name == "infer" || name == "export" => format!("{}-c", name.display()).into(),
+        name if name == "verify-c" || name == "help" => name,
+        name => {
+            let message = format!(
+                "`{}` takes clauses; `pihorn export FILE.c --to smt2` prints those of a C program\n",
+                name.display()
+            );
+            return Err(clap::Error::raw(clap::error::ErrorKind::InvalidValue, message));
+        }
+    };
+    let is_property =
+        |at: &usize| Path::new(&words[*at]).extension().is_some_and(|own| own == "prp");
+    if let Some(at) = first_operand(grammar, &words).filter(is_property) {
+        words.insert(at, "--property".into());
+    }
+    let defaults = dialect.into_iter().flat_map(Dialect::defaults).map(OsString::from);
+    command(std::iter::once(name).chain(defaults).chain(words))
 }
 
 fn command(words: impl IntoIterator<Item = OsString>) -> Result<Command, clap::Error> {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod bench;
+mod c;
 mod check;
 mod console;
 mod dialects;
@@ -26,7 +27,9 @@ use arguments::Command;
 enum Status {
     Answered = 0,
     BadInput = 2,
-    Rejected = 10,
+    /// Only in Deagle's dialect.
+    ParsingError = 6,
+    Violated = 10,
     Inconclusive = 20,
 }
 
@@ -36,6 +39,9 @@ fn main() -> ExitCode {
     let result = match command {
         Command::Infer(arguments) => infer::run(&arguments, began),
         Command::Solve(arguments) => solve::run(&arguments, began),
+        Command::VerifyC(arguments) => c::verify(&arguments, began),
+        Command::InferC(arguments) => c::infer(&arguments, began),
+        Command::ExportC(arguments) => c::export(&arguments),
         Command::Check(arguments) => check::run(&arguments, began),
         Command::Export(arguments) => export::run(&arguments),
         Command::Transform(arguments) => export::transform(&arguments, began),

@@ -9,7 +9,7 @@ use super::symbols::SymbolId;
 use super::value::{Object, Site, Value};
 use super::{Entity, Lowering};
 use crate::place::Result;
-use crate::program::Instruction;
+use crate::program::{Instruction, Scalar};
 use crate::syntax::ast::{Declaration, Expression, Form};
 use crate::types::{Signature, Type};
 use crate::words::Words;
@@ -54,7 +54,7 @@ impl<'a> Lowering<'a> {
                 },
             ));
         }
-        self.place = whole.place.clone();
+        (self.place, self.claim) = (whole.place.clone(), args.first().map_or("", |own| own.text));
         match (direct, pointer) {
             (Some(id), _) => self.call_symbol(id, values),
             (None, pointer) => {
@@ -148,21 +148,36 @@ impl<'a> Lowering<'a> {
         args: Vec<Argument>,
     ) -> Result<Value> {
         let (name, of) = (self.symbols[id].name, signature.result.clone());
-        for (at, (value, extent)) in args.into_iter().enumerate() {
+        let mut written = Vec::new();
+        for (at, (value, _)) in args.iter().enumerate() {
             match (signature.parameters.get(at).unwrap_or(&value.of), value.of.pointee()) {
                 (_, Some(Type::Function(_))) => {
                     return self.unsupported(&format!(
                         "a function that is passed to `{name}`, which has no body,"
                     ));
                 }
-                (Type::Pointer { is_const: false, .. }, Some(_)) => {
-                    self.emit(Instruction::Scramble {
-                        to: value.term,
-                        size: extent.unwrap_or(self.like(-1, value.term)),
-                    })
-                }
+                (Type::Pointer { is_const: false, .. }, Some(_)) => written.push(at),
                 _ => {}
             }
+        }
+        let passed = args.iter().take(written.last().map_or(0, |last| last + 1)).enumerate();
+        let parameters: Vec<Scalar> = passed
+            .map(|(at, (value, _))| {
+                self.scalar(signature.parameters.get(at).unwrap_or(&value.of))
+                    .unwrap_or(Scalar::Pointer)
+            })
+            .collect();
+        let (label, result) = (Rc::<str>::from(self.symbols[id].label), self.scalar(&of));
+        let external = self.program.externals.entry(Rc::clone(&label)).or_default();
+        if external.parameters.as_ref().is_none_or(|old| old.len() < parameters.len()) {
+            (external.parameters, external.result) = (Some(parameters), result);
+        }
+        self.emit(Instruction::External(label, written.as_slice().into()));
+        for (value, extent) in written.into_iter().map(|at| &args[at]) {
+            self.emit(Instruction::Scramble {
+                to: value.term,
+                size: extent.unwrap_or(self.like(-1, value.term)),
+            });
         }
         if self.symbols[id].never_returns {
             self.emit(Instruction::Assume(Term::FALSE));
@@ -175,13 +190,35 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    fn scalar(&self, of: &Type) -> Option<Scalar> {
+        Some(match (of.bare(), of.width(self.model)?) {
+            (Type::Float(_), width) => Scalar::Float(width),
+            (Type::Integer { signed, .. }, width) => Scalar::Integer { width, signed: *signed },
+            _ => Scalar::Pointer,
+        })
+    }
+
     /// Any value of a scalar type, which a trace shows under `name`.
     fn arbitrary(&mut self, of: &Type, name: &str) -> Value {
         let term = self.register(None, of);
         self.emit_shown(Instruction::Input(term), Some((name, of)));
+        self.restrict(term, of);
+        Value { term, of: of.clone() }
+    }
+
+    /// Leaves out the bits that are no value of the type `of`.
+    pub(super) fn restrict(&mut self, term: Term, of: &Type) {
         if *of == Type::BOOL {
             self.emit(Instruction::Assume(self.below(term, self.like(2, term), false)));
         }
+    }
+
+    /// A parameter of an open entry function.
+    fn input(&mut self, of: &Type, name: &str) -> Value {
+        let term = self.register(Some(name), of);
+        self.program.globals.insert(term);
+        self.program.inputs.iter_mut().for_each(|(parameters, _)| parameters.push(term));
+        self.restrict(term, of);
         Value { term, of: of.clone() }
     }
 
@@ -276,11 +313,11 @@ impl<'a> Lowering<'a> {
                 .flat_map(|own| own.instruction.operands())
                 .any(|term| self.terms.contains(term, parameter))
         };
-        let parameters = lowered
-            .iter()
-            .flat_map(|own| &own.parameters)
-            .map(|&own| (self.terms.name(own).unwrap_or_default(), is_used(own)));
-        let parameters: Vec<(String, bool)> = parameters.collect();
+        let registers = lowered.iter().flat_map(|own| &own.parameters);
+        let registers = registers.skip(matches!(signature.result, Type::Record(_)).into());
+        let name = |at: usize| self.symbols[id].parameter_name(at).unwrap_or_default().to_owned();
+        let parameters: Vec<(String, bool)> =
+            registers.enumerate().map(|(at, &own)| (name(at), is_used(own))).collect();
         self.tolerating(|lowering| {
             let mut args = Vec::new();
             for (of, (name, is_used)) in signature.parameters.iter().zip(&parameters) {
@@ -291,7 +328,12 @@ impl<'a> Lowering<'a> {
                         .unsupported("a parameter of the entry function that is no number");
                 }
                 args.push((
-                    if *is_used {
+                    if *is_used
+                        && lowering.program.inputs.is_some()
+                        && matches!(of, Type::Integer { .. })
+                    {
+                        lowering.input(of, name)
+                    } else if *is_used {
                         lowering.arbitrary(of, name)
                     } else {
                         lowering.integer(1, of.clone())

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::Lowering;
 use super::statement::Cases;
 use crate::place::{Place, Result};
-use crate::program::{Fault, Instruction, Notation, Statement};
+use crate::program::{Fault, Instruction, Notation, Property, Statement};
 use crate::types::Type;
 
 define_id! {
@@ -163,10 +163,28 @@ impl Lowering<'_> {
 
     /// Emits the check, if its fault counts.
     pub(super) fn check(&mut self, fault: Fault, holds: impl FnOnce(&Self) -> Term) {
-        if let Some(holds) =
-            self.program.checks.has(fault).then(|| holds(self)).filter(|&holds| holds != Term::TRUE)
+        if !self.program.checks.has(fault) {
+            return;
+        }
+        let (holds, location) = (holds(self), self.place.location());
+        if holds != Term::TRUE
+            && !self.excused.iter().any(|own| own.0 == fault && own.1 == location)
         {
             self.emit(Instruction::Check(fault, holds));
+        }
+        if self.unit > 0 && (holds != Term::TRUE || fault == Fault::Assertion) {
+            let text = if fault == Fault::Assertion { self.claim } else { "" };
+            let text = text
+                .strip_prefix('"')
+                .and_then(|own| own.strip_suffix('"'))
+                .unwrap_or(text)
+                .to_owned();
+            self.program.properties.push(Property {
+                fault,
+                function: self.code.name.into(),
+                location,
+                text,
+            });
         }
     }
 
@@ -179,7 +197,10 @@ impl Lowering<'_> {
     /// A new register for the scalar type `of`.
     pub(super) fn register(&mut self, name: Option<&str>, of: &Type) -> Term {
         let sort = Sort::BitVector(of.width(self.model).unwrap_or(self.model.width()));
-        name.map_or_else(|| self.terms.fresh(sort), |name| self.terms.named(name, sort))
+        let register =
+            name.map_or_else(|| self.terms.fresh(sort), |name| self.terms.named(name, sort));
+        self.program.unsigned.extend((!of.bare().is_signed()).then_some(register));
+        register
     }
 
     /// A register that keeps the value that `term` has now.

@@ -21,8 +21,8 @@ use pihorn_clauses::{IdVec, Term, Terms};
 use rustc_hash::FxHashMap;
 
 use crate::addresses::Addresses;
-use crate::place::{Error, Place, Result};
-use crate::program::{Checks, Function, Instruction, Program};
+use crate::place::{Error, Location, Place, Result};
+use crate::program::{Checks, Fault, Function, Instruction, Program};
 use crate::syntax::ast::Unit;
 use crate::types::{DataModel, Layouts, Type};
 use crate::words::Words;
@@ -41,6 +41,8 @@ pub struct Source {
     pub name: String,
     /// Its text.
     pub text: String,
+    /// The text before preprocessing, if there was any, for the columns.
+    pub original: Option<String>,
 }
 
 /// What a program means.
@@ -52,6 +54,11 @@ pub struct Options {
     pub checks: Checks,
     /// The function at which runs start, with any arguments.
     pub entry: String,
+    /// Whether the integers among its parameters and the global variables are inputs to ask about.
+    /// The other variables that are not constant then start with any values.
+    pub is_open: bool,
+    /// The places whose checks are left out.
+    pub excused: Vec<(Fault, Location)>,
 }
 
 /// What an ordinary name means.
@@ -72,6 +79,9 @@ struct Scope<'a> {
 struct Lowering<'a> {
     terms: &'a Terms,
     model: DataModel,
+    excused: &'a [(Fault, Location)],
+    /// The first argument of the call that is being lowered, as the user wrote it.
+    claim: &'a str,
     /// The library's, and then the user's.
     units: &'a [Unit<'a>],
     /// The one that is being read.
@@ -103,11 +113,11 @@ pub fn lower(
     sources: &[Source],
     options: &Options,
 ) -> std::result::Result<Program, Error> {
-    let texts = [("<library>", LIBRARY)]
-        .into_iter()
-        .chain(sources.iter().map(|source| (&*source.name, &*source.text)));
+    let texts = [("<library>", LIBRARY, None)].into_iter().chain(
+        sources.iter().map(|source| (&*source.name, &*source.text, source.original.as_deref())),
+    );
     let units: Vec<Unit> = texts
-        .map(|(name, text)| crate::syntax::parse(name, text))
+        .map(|(name, text, original)| crate::syntax::parse(name, text, original))
         .collect::<Result<_>>()
         .map_err(|error| *error)?;
     let program = Program {
@@ -115,9 +125,13 @@ pub fn lower(
         start: pihorn_clauses::Id::new(0),
         statics: Default::default(),
         globals: Default::default(),
+        unsigned: Default::default(),
+        inputs: options.is_open.then(Default::default),
         addresses: Addresses::new(options.model.width()),
         width: options.model.width(),
         checks: options.checks,
+        properties: Vec::new(),
+        externals: Default::default(),
         undefined: Default::default(),
     };
     let (layouts, symbols, external, pending, code, start, blocks) = Default::default();
@@ -129,6 +143,8 @@ pub fn lower(
     let lowering = Lowering {
         terms,
         model: options.model,
+        excused: &options.excused,
+        claim: "",
         units: &units,
         unit: 0,
         files: Vec::new(),
@@ -179,6 +195,7 @@ impl<'a> Lowering<'a> {
             (std::mem::take(&mut self.start), self.symbols[main].place.clone());
         self.call_entry(main, callee)?;
         self.emit(Instruction::Exit);
+        self.program.functions[self.program.start].name = entry.into();
         self.program.functions[self.program.start].body = self.finish_code()?;
         Ok(self.program)
     }

@@ -112,11 +112,20 @@ impl Lowering<'_> {
     /// That the exact result of `op` fits the operands' type.
     pub(super) fn fits(&self, op: BitOp, a: Term, b: Term, signed: bool) -> Term {
         let width = self.width(a);
+        if op == BitOp::Sub && !signed {
+            return self.binary(BitOp::UnsignedLe, b, a);
+        }
         let wide = |word: Term| {
             self.resized(word, if op == BitOp::Mul { 2 * width } else { width + 1 }, signed)
         };
+        let (exact, limit) = (
+            self.binary(op.clone(), wide(a), wide(b)),
+            Int::power_of_two(width - u32::from(signed)),
+        );
+        let is_too_low =
+            self.terms.and([signed.into(), self.below(exact, self.like(-&limit, exact), true)]);
         self.terms
-            .eq(self.binary(op.clone(), wide(a), wide(b)), wide(self.binary(op.clone(), a, b)))
+            .and([self.below(exact, self.like(limit, exact), signed), self.terms.not(is_too_low)])
     }
 
     fn divide(&mut self, wants_quotient: bool, a: Term, b: Term, signed: bool) -> Term {

@@ -6,7 +6,7 @@ use super::code::Code;
 use super::value::{Object, Site, Value};
 use super::{Entity, Lowering};
 use crate::place::{Place, Result};
-use crate::program::{Instruction, Static};
+use crate::program::{External, Instruction, Static};
 use crate::syntax::ast::{Attribute, Declaration, Declarator, Initialiser, Specifiers, Step};
 use crate::types::Type;
 use crate::words::Words;
@@ -18,12 +18,16 @@ define_id! {
 
 pub struct Symbol<'a> {
     pub name: &'a str,
+    /// The name by which the linker knows it.
+    pub label: &'a str,
     pub of: Type,
     pub place: Place,
     /// The unit that defines it, or else the last that declares it.
     pub unit: usize,
     /// Whether some declaration is not `extern`.
     is_defined: bool,
+    /// Whether it starts with any value, because the entry function is open.
+    is_open: bool,
     pub never_returns: bool,
     /// An attribute of it that is not modelled.
     obstacle: Option<&'a str>,
@@ -36,6 +40,13 @@ pub struct Symbol<'a> {
 impl Symbol<'_> {
     pub fn has_body(&self) -> bool {
         self.function.is_some()
+    }
+
+    pub fn parameter_name(&self, at: usize) -> Option<&str> {
+        match self.function?.declarators[0].steps.last()? {
+            Step::Function { parameters, .. } => parameters.get(at)?.declarators.first()?.name,
+            _ => None,
+        }
     }
 }
 
@@ -172,9 +183,16 @@ impl<'a> Lowering<'a> {
                 (declaration.body.as_ref().map(|_| declaration), initialiser);
         }
         symbol.is_defined |= defines || !specifiers.has("extern");
+        let is_constant = specifiers.has("const") && symbol.of.pointee().is_none();
+        symbol.is_open = self.program.inputs.is_some() && !is_constant;
         let mut attributes = specifiers.attributes.iter().chain(&declarator.attributes);
         symbol.never_returns |=
             specifiers.has("_Noreturn") || attributes.any(|own| matches!(own, Attribute::NoReturn));
+        for attribute in &declarator.attributes {
+            if let Attribute::Label(label) = attribute {
+                symbol.label = label;
+            }
+        }
         symbol.obstacle = symbol.obstacle.or(obstacle);
         if matches!(obstacle, Some("constructor" | "destructor")) {
             self.at_start(|lowering| lowering.unsupported("a constructor or destructor"))?;
@@ -204,10 +222,12 @@ impl<'a> Lowering<'a> {
             let (of, place, unit) = (of.clone(), self.place.clone(), self.unit);
             let symbol = Symbol {
                 name,
+                label: name,
                 of,
                 place,
                 unit,
                 is_defined: false,
+                is_open: false,
                 never_returns: false,
                 obstacle: None,
                 function: None,
@@ -222,7 +242,7 @@ impl<'a> Lowering<'a> {
 
     /// The object of a symbol, which is then used.
     pub(super) fn symbol(&mut self, id: SymbolId) -> Result<Object> {
-        let Symbol { name, ref of, site, obstacle, is_defined, .. } = self.symbols[id];
+        let Symbol { name, ref of, site, obstacle, is_defined, is_open, .. } = self.symbols[id];
         let of = of.clone();
         if let Some(attribute) = obstacle {
             return self.unsupported(&format!("the attribute `{attribute}` of `{name}`"));
@@ -245,12 +265,19 @@ impl<'a> Lowering<'a> {
                     self.unsupported(&format!("`{name}`, whose size is not known,"))
                 })?;
                 let address = self.reserve(size)?;
-                self.program
-                    .statics
-                    .insert(address, Static { size, start: is_defined.then(Vec::new) });
+                self.program.statics.insert(
+                    address,
+                    Static { size, start: (is_defined && !is_open).then(Vec::new) },
+                );
                 Site::at(self.size(address))
             }
         };
+        if !is_defined && !matches!(of, Type::Function(_)) {
+            let address =
+                if let Site::Memory { address, .. } = site { self.small(address) } else { None };
+            let external = External { size: self.fixed_size(&of)?, address, ..External::default() };
+            self.program.externals.insert(name.into(), external);
+        }
         self.symbols[id].site = Some(site);
         self.pending.push(id);
         Ok(Object { of, site })
@@ -309,15 +336,28 @@ impl<'a> Lowering<'a> {
         }
         let body = self.finish_code()?;
         let function = &mut self.program.functions[function];
+        function.name = name.into();
         (function.body, function.parameters, function.result, function.is_library) =
             (body, parameters, result.filter(|_| is_scalar), self.unit == 0);
         Ok(())
     }
 
     fn initialise_static(&mut self, id: SymbolId) -> Result<()> {
-        let (object, Symbol { name, initialiser, is_defined, .. }) =
+        let (object, Symbol { name, initialiser, is_defined, is_open, .. }) =
             (self.symbol(id)?, &self.symbols[id]);
-        let (name, initialiser, is_defined) = (*name, *initialiser, *is_defined);
+        let (name, initialiser, is_defined) =
+            (*name, initialiser.filter(|_| !is_open), *is_defined && !is_open);
+        if let (Some((_, globals)), Site::Register(register), Type::Integer { .. }) =
+            (&mut self.program.inputs, object.site, &object.of)
+            && !is_defined
+            && self.blocks.is_empty()
+        {
+            globals.push(register);
+            return self.at_start(|lowering| {
+                lowering.restrict(register, &object.of);
+                Ok(())
+            });
+        }
         self.at_start(|lowering| {
             match (initialiser, object.site) {
                 (Some(initialiser), _) => lowering.initialise(&object, name, initialiser, true)?,
@@ -325,7 +365,9 @@ impl<'a> Lowering<'a> {
                     lowering.emit(Instruction::Assign(register, lowering.like(0, register)))
                 }
                 (None, Site::Register(register)) => {
-                    lowering.emit_shown(Instruction::Input(register), Some((name, &object.of)))
+                    lowering.emit(Instruction::External(name.into(), [].into()));
+                    lowering.emit_shown(Instruction::Input(register), Some((name, &object.of)));
+                    lowering.restrict(register, &object.of);
                 }
                 (None, _) => {}
             }

@@ -298,7 +298,9 @@ impl<'s> Parser<'s> {
         }
         self.depth = depth;
         if self.eat("asm") {
-            self.skip_brackets()?;
+            let label = self.skip_brackets()?.last().map(|own| own.text.trim_matches('"'));
+            let is_name = |own: &&str| own.chars().all(|c| c.is_alphanumeric() || c == '_');
+            declarator.attributes.extend(label.filter(is_name).map(Attribute::Label));
         }
         declarator.steps.splice(..0, steps);
         declarator.attributes.extend(attributes.into_iter().chain(self.attributes()?));

@@ -3,6 +3,7 @@
 //! The parser knows only which names are types. All other meaning is left to lowering.
 
 pub mod ast;
+mod columns;
 mod declaration;
 mod expression;
 pub mod literal;
@@ -30,9 +31,12 @@ struct Parser<'s> {
 }
 
 /// Parses one translation unit. `name` is its file until a line marker says otherwise.
-pub fn parse<'s>(name: &str, text: &'s str) -> Result<Unit<'s>> {
+pub fn parse<'s>(name: &str, text: &'s str, original: Option<&str>) -> Result<Unit<'s>> {
     let built_in = ["__builtin_va_list", "__int128_t", "__uint128_t"].map(|name| (name, true));
-    let (tokens, scopes) = (token::split(name, text)?, vec![built_in.into_iter().collect()]);
+    let (mut tokens, scopes) = (token::split(name, text)?, vec![built_in.into_iter().collect()]);
+    if let Some(original) = original {
+        columns::restore(&mut tokens, name, original);
+    }
     let mut parser =
         Parser { text, tokens, at: 0, depth: 0, scopes, addressed: FxHashSet::default() };
     let mut declarations: Vec<Declaration> = Vec::new();

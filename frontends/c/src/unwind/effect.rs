@@ -68,6 +68,7 @@ impl Unwinder<'_> {
         let terms = self.terms;
         match (instruction, operands) {
             (Instruction::Check(fault, _), &[holds]) => self.require(state, *fault, holds),
+            (Instruction::External(..), _) => {}
             (Instruction::Store { .. }, &[to, value]) => {
                 let (accesses, _) = self.access(state, to, terms.like(terms.width(value) / 8, to));
                 self.memory.update(&mut state.store, &accesses, |layers, content, offset| {

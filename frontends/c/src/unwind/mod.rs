@@ -6,7 +6,6 @@
 
 mod content;
 mod effect;
-mod guard;
 mod memory;
 
 use std::collections::BTreeMap;
@@ -16,16 +15,27 @@ use imbl::ordmap::DiffItem;
 use pihorn_clauses::{Budget, Stop, Substitution, Term, Terms, Valuation, Value};
 use rustc_hash::FxHashMap;
 
+use crate::guard::Guard;
 use crate::place::Error;
 use crate::program::{Fault, FunctionId, Instruction, Program, Statement};
 use crate::replay::{Choices, Chosen};
 use crate::words::{Words, with_stack};
 use content::LayerId;
-use guard::Guard;
 use memory::{Memory, Store};
 
 /// How many turns of a loop count as one, if no path leaves the loop during them.
 const TURNS_WITHOUT_A_TEST: u64 = 64;
+
+/// How far to unwind.
+#[derive(Clone, Debug, Default)]
+pub struct Bound {
+    /// How often a run may pass the head of a loop, and how many calls of a function may be under way.
+    pub passes: u32,
+    /// The same for single loops, by their [`Loop::id`](crate::Loop::id).
+    pub loops: BTreeMap<String, u32>,
+    /// Whether this also holds for a loop that no path can leave yet. Otherwise that may turn more often.
+    pub is_strict: bool,
+}
 
 /// All runs of a program up to a bound, as formulas over their choices.
 pub struct Unwound {
@@ -35,6 +45,8 @@ pub struct Unwound {
     pub beyond: Term,
     /// That it reaches each construct that is not modelled.
     pub unsupported: Vec<(Term, Error)>,
+    /// How many instructions they have together.
+    pub length: u64,
     choices: Vec<Choice>,
     unknown: FxHashMap<LayerId, Vec<(Term, Term)>>,
 }
@@ -89,7 +101,9 @@ impl State {
 struct Unwinder<'u> {
     terms: &'u Terms,
     program: &'u Program,
-    bound: u64,
+    bound: &'u Bound,
+    /// The passes of the loops that have their own bound, by their jump backwards.
+    passes: FxHashMap<(FunctionId, usize), u32>,
     budget: &'u Budget,
     memory: Memory<'u>,
     /// How many calls of each function are under way.
@@ -99,22 +113,31 @@ struct Unwinder<'u> {
     found: Unwound,
 }
 
-/// The runs in which no loop turns more than `bound` times, and no recursion goes deeper than that.
-/// A loop that no path can leave yet may turn more often.
+/// The runs within `bound`.
 pub fn unwind(
     terms: &Terms,
     program: &Program,
-    bound: u32,
+    bound: &Bound,
     budget: &Budget,
 ) -> Result<Unwound, Stop> {
     let (memory, store) = Memory::new(terms, program);
     let (unsupported, choices, unknown, depths, failures, cut) = Default::default();
-    let found =
-        Unwound { failing: Term::FALSE, beyond: Term::FALSE, unsupported, choices, unknown };
+    let found = Unwound {
+        failing: Term::FALSE,
+        beyond: Term::FALSE,
+        length: 0,
+        unsupported,
+        choices,
+        unknown,
+    };
     let mut unwinder = Unwinder {
         terms,
         program,
-        bound: bound.into(),
+        bound,
+        passes: program
+            .loops()
+            .filter_map(|own| Some((own.jump, *bound.loops.get(&own.id)?)))
+            .collect(),
         budget,
         memory,
         depths,
@@ -171,6 +194,7 @@ impl Unwinder<'_> {
         while let Some((at, state)) = waiting.pop_first() {
             let Some(statement) = body.get(at) else { return Ok(Some(state)) };
             self.budget.check()?;
+            self.found.length += 1;
             while turns.first_key_value().is_some_and(|(&position, _)| position < at) {
                 turns.pop_first();
             }
@@ -182,14 +206,17 @@ impl Unwinder<'_> {
                         taken.as_ref().filter(|_| target <= at).map(|taken| taken.guard.formula())
                     {
                         let (count, last) = turns.entry(at).or_insert((0, Term::FALSE));
-                        *count += if std::mem::replace(last, guard) == guard {
-                            1
-                        } else {
-                            TURNS_WITHOUT_A_TEST
-                        };
+                        let passes =
+                            *self.passes.get(&(function, at)).unwrap_or(&self.bound.passes);
+                        *count +=
+                            if std::mem::replace(last, guard) == guard && !self.bound.is_strict {
+                                1
+                            } else {
+                                TURNS_WITHOUT_A_TEST
+                            };
                         self.cut.extend(
                             taken
-                                .take_if(|_| *count > self.bound * TURNS_WITHOUT_A_TEST)
+                                .take_if(|_| *count >= u64::from(passes) * TURNS_WITHOUT_A_TEST)
                                 .map(|_| guard),
                         );
                     }
@@ -258,7 +285,7 @@ impl Unwinder<'_> {
             let is_called = terms.eq(operands[0], terms.like(function.address, operands[0]));
             others = state.clone().given(terms, terms.not(is_called));
             let Some(mut state) = state.given(terms, is_called) else { continue };
-            if *self.depths.entry(id).or_default() > self.bound {
+            if *self.depths.entry(id).or_default() >= u64::from(self.bound.passes) {
                 self.cut.push(state.guard.formula());
                 continue;
             }

@@ -7,11 +7,13 @@ mod random;
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
 
-use pihorn_c::{Checks, DataModel, Error, Failure, Fault, Options, Source, lower, replay, unwind};
+use pihorn_c::{
+    Bound, Checks, DataModel, Error, Failure, Fault, Options, Source, lower, replay, unwind,
+};
 use pihorn_clauses::{Budget, Terms};
-use pihorn_smt::Smt;
+use pihorn_smt::Circuit;
 
-const BOUND: u32 = 12;
+const PASSES: u32 = 13;
 
 #[derive(Debug)]
 enum Outcome {
@@ -45,23 +47,32 @@ fn run(text: &str) -> String {
 /// The outcome for preprocessed units.
 fn verify_units(units: &[&str], model: DataModel, checks: Checks) -> Outcome {
     let (terms, budget) = (Terms::new(), Budget::unlimited());
-    let sources: Vec<_> =
-        units.iter().map(|&text| Source { name: "p.i".into(), text: text.into() }).collect();
-    let program = match lower(&terms, &sources, &Options { model, checks, entry: "main".into() }) {
+    let sources: Vec<_> = units
+        .iter()
+        .map(|&text| Source { name: "p.i".into(), text: text.into(), original: None })
+        .collect();
+    let program = match lower(
+        &terms,
+        &sources,
+        &Options { model, checks, entry: "main".into(), is_open: false, excused: Vec::new() },
+    ) {
         Ok(program) => program,
         Err(error) => return Outcome::Refused(error),
     };
-    let (unwound, smt) = (unwind(&terms, &program, BOUND, &budget).unwrap(), Smt::new(&terms));
-    if let Some(mut valuation) = smt.solve(unwound.failing).unwrap() {
+    let unwound =
+        unwind(&terms, &program, &Bound { passes: PASSES, ..Bound::default() }, &budget).unwrap();
+    let mut circuit = Circuit::new(&terms);
+    let mut solve = |formula| circuit.solve(formula, &budget).unwrap();
+    if let Some(mut valuation) = solve(unwound.failing) {
         let choices = unwound.choices(&terms, &mut valuation);
         return Outcome::Fails(
             replay(&terms, &program, &choices, &budget)
                 .unwrap_or_else(|| panic!("no replay of {units:?}")),
         );
     }
-    match unwound.unsupported.into_iter().find(|(is_reached, _)| smt.is_sat(*is_reached).unwrap()) {
+    match unwound.unsupported.into_iter().find(|(is_reached, _)| solve(*is_reached).is_some()) {
         Some((_, error)) => Outcome::Unknown(error),
-        None if smt.is_sat(unwound.beyond).unwrap() => Outcome::Bounded,
+        None if solve(unwound.beyond).is_some() => Outcome::Bounded,
         None => Outcome::Safe,
     }
 }

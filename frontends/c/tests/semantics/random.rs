@@ -107,8 +107,12 @@ fn random_programs_compute_what_gcc_does() {
         let value = run(&format!(
             "int printf(const char *, ...); {function} int main() {{ printf(\"%luu\", f({input})); }}"
         ));
-        let program =
-            |sign: &str| format!("{function} int main() {{ assert(f({input}) {sign} {value}); }}");
+        // The input is unknown while the program is unwound, so every path and index stays symbolic.
+        let program = |sign: &str| {
+            format!(
+                "{function} int main() {{ int in = any(); __VERIFIER_assume(in == {input}); assert(f(in) {sign} {value}); }}"
+            )
+        };
         let faults = [Fault::Assertion, Fault::Dereference];
         let outcomes = ["==", "!="].map(|sign| verify(&program(sign), &faults));
         assert!(

@@ -1,0 +1,313 @@
+//! What the instructions on memory do to the registers of the [`Objects`](super::objects::Objects).
+//!
+//! A read that is not what the layout expects gives any value. Such a write could hit any field,
+//! so it counts as a failure: the clauses then prove nothing.
+
+use pihorn_clauses::{BitOp, Int, Op, Term};
+
+use super::block::{Executor, State};
+use super::objects::{Field, Object};
+use crate::addresses::Addresses;
+use crate::program::{Fault, Instruction};
+use crate::words::Words;
+
+/// The most bytes of a static array's start that become writes to it.
+const MOST_INITIAL_BYTES: usize = 64;
+
+/// One object that an access may be in.
+struct Target<'t> {
+    object: &'t Object,
+    offset: Term,
+    is_within: Term,
+}
+
+impl<'e> Executor<'e> {
+    /// Carries out an instruction on memory, and returns the value for its register.
+    pub(super) fn access(
+        &mut self,
+        state: &mut State,
+        instruction: &Instruction,
+        site: Option<u64>,
+    ) -> Option<Term> {
+        let (terms, pointers) = (self.terms, instruction.operands());
+        let operands: Vec<Term> = pointers.iter().map(|&term| self.value(state, term)).collect();
+        match (instruction, &operands[..]) {
+            (&Instruction::Load { register, .. }, _) => {
+                return Some(self.load(state, pointers[0], register));
+            }
+            (&Instruction::Allocate { register, on_heap, .. }, &[size]) => {
+                return Some(self.allocate(state, site, register, size, on_heap));
+            }
+            (&Instruction::Measure { register, .. }, _) => return Some(self.unknown(register)),
+            (Instruction::Store { .. }, &[_, value]) => self.store(state, pointers[0], value),
+            (&Instruction::Release { on_heap, .. }, &[pointer]) => {
+                self.release(state, pointer, on_heap)
+            }
+            (Instruction::Fill { .. }, &[_, byte, size]) => {
+                self.overwrite(state, pointers[0], size, &|field, _| {
+                    Some(terms.joined((0..field.bytes).map(|_| byte)))
+                });
+            }
+            (Instruction::Copy { .. }, &[.., size]) => {
+                let (sources, before) =
+                    (self.targets(state, pointers[1], size, true), state.clone());
+                let source = sources.iter().find(|source| source.is_within == Term::TRUE);
+                self.overwrite(state, pointers[0], size, &|field, within| {
+                    let (Target { object, offset, .. }, within) = source.zip(within)?;
+                    let place = (terms.small(*offset)? + within, field.bytes, None);
+                    let same = object
+                        .fields
+                        .iter()
+                        .find(|own| (own.offset, own.bytes, own.stride) == place)?;
+                    Some(before.get(same.register))
+                });
+            }
+            (Instruction::Scramble { .. }, &[to, _]) => {
+                let targets = self.targets(state, pointers[0], terms.like(1, to), false);
+                self.confine(state, to, terms.or(targets.iter().map(|target| target.is_within)));
+                for Target { object, is_within, .. } in targets {
+                    for field in &object.fields {
+                        let new = self.unknown(field.register);
+                        state.update(terms, field.register, is_within, new);
+                    }
+                }
+            }
+            _ => {}
+        }
+        None
+    }
+
+    /// Gives the registers of memory their values at the start of the program.
+    pub(super) fn initialise(&mut self, state: &mut State) {
+        let terms = self.terms;
+        for (address, object) in &self.objects.tracked {
+            let Some(own) = self.program.statics.get(address) else {
+                state.set(object.is_alive, Term::FALSE);
+                continue;
+            };
+            let Some(start) = &own.start else { continue };
+            for &Field { offset, bytes, stride, register } in &object.fields {
+                let byte =
+                    |at: u64| terms.word(u32::from(*start.get(at as usize).unwrap_or(&0)), 8);
+                let word = |at: u64| {
+                    terms.joined((0..bytes).rev().map(|nth| byte(at.saturating_add(nth))))
+                };
+                let value = match stride {
+                    None => word(offset),
+                    Some(_) if start.len() > MOST_INITIAL_BYTES => self.unknown(register),
+                    Some(stride) => (offset..start.len() as u64).step_by(stride as usize).fold(
+                        terms.const_array(terms.sort(register), word(u64::MAX)),
+                        |array, at| {
+                            terms.store(array, terms.like(at / stride, object.size), word(at))
+                        },
+                    ),
+                };
+                state.set(register, value);
+            }
+        }
+    }
+
+    /// The objects that `size` bytes at the value of `pointer` are expected to be in.
+    fn targets(
+        &mut self,
+        state: &mut State,
+        pointer: Term,
+        size: Term,
+        is_checked: bool,
+    ) -> Vec<Target<'e>> {
+        let (terms, objects, value) = (self.terms, self.objects, self.value(state, pointer));
+        let expected = &objects.expected[&pointer];
+        let target = |address: &u64| {
+            let (object, offset) =
+                (&objects.tracked[address], terms.minus(value, terms.like(*address, value)));
+            let room = state.get(object.size);
+            // An object of unknown size may run over the addresses of the next.
+            let base =
+                terms.args(value).last().filter(|_| *terms.op(value) == Op::Bits(BitOp::Add));
+            let base =
+                terms.small(*base.unwrap_or(&value)).and_then(|own| objects.addresses.nearest(own));
+            let is_ambiguous = terms.is_variable(object.size) && base != Some(*address);
+            let is_outside = terms.or([
+                terms.below(room, size, false),
+                terms.below(terms.minus(room, size), offset, false),
+                terms.and([
+                    is_ambiguous.into(),
+                    terms.below(
+                        terms.like(Addresses::open_room(self.program.width), value),
+                        offset,
+                        false,
+                    ),
+                ]),
+            ]);
+            Target {
+                object,
+                offset,
+                is_within: terms.and([state.get(object.is_alive), terms.not(is_outside)]),
+            }
+        };
+        let mut targets: Vec<Target> =
+            expected.iter().map(target).filter(|own| own.is_within != Term::FALSE).collect();
+        if is_checked && self.program.checks.has(Fault::Dereference) {
+            let is_valid =
+                terms.or(targets.iter().map(|own| own.is_within).chain([terms.is_zero(size)]));
+            self.is_exact &= targets.len() == 1;
+            self.require(state, is_valid);
+            if let [only] = &mut targets[..]
+                && only.is_within == is_valid
+            {
+                only.is_within = Term::TRUE;
+            }
+        }
+        targets
+    }
+
+    /// When a word of `bytes` at `target` is each field, with its index there.
+    fn hits(&self, target: &Target<'e>, bytes: u64) -> Vec<(Term, Term, Option<Term>)> {
+        let (terms, offset) = (self.terms, target.offset);
+        let hit = |field: &Field| {
+            let within = terms.minus(offset, terms.like(field.offset, offset));
+            let is_hit = match field.stride {
+                None => terms.is_zero(within),
+                Some(stride) if terms.is_multiple(within, stride, 6) => Term::TRUE,
+                Some(stride) => terms.is_zero(terms.slice(within, 0, stride.ilog2())),
+            };
+            let index = field
+                .stride
+                .map(|stride| terms.binary(BitOp::UnsignedDiv, within, terms.like(stride, within)));
+            (terms.and([target.is_within, is_hit]), field.register, index)
+        };
+        target.object.fields.iter().filter(|field| field.bytes == bytes).map(hit).collect()
+    }
+
+    fn load(&mut self, state: &mut State, pointer: Term, register: Term) -> Term {
+        let (terms, bytes) = (self.terms, u64::from(self.terms.width(register) / 8));
+        let targets = self.targets(state, pointer, terms.like(bytes, pointer), true);
+        let hits: Vec<_> = targets.iter().flat_map(|target| self.hits(target, bytes)).collect();
+        let otherwise = self.arbitrary(register);
+        self.is_exact &= hits.iter().any(|hit| hit.0 == Term::TRUE);
+        hits.into_iter().fold(otherwise, |other, (is_hit, field, index)| {
+            terms.ite(
+                is_hit,
+                index.map_or(state.get(field), |index| terms.select(state.get(field), index)),
+                other,
+            )
+        })
+    }
+
+    fn store(&mut self, state: &mut State, pointer: Term, value: Term) {
+        let (terms, bytes, mut ways) =
+            (self.terms, u64::from(self.terms.width(value) / 8), Vec::new());
+        let address = self.value(state, pointer);
+        for target in self.targets(state, pointer, terms.like(bytes, pointer), true) {
+            ways.extend(target.object.fields.is_empty().then_some(target.is_within));
+            for (is_hit, field, index) in self.hits(&target, bytes) {
+                let new = index.map_or(value, |index| terms.store(state.get(field), index, value));
+                state.update(terms, field, is_hit, new);
+                ways.push(is_hit);
+            }
+        }
+        self.confine(state, address, terms.or(ways));
+    }
+
+    /// Gives up the proof if a write at `address` that is not as expected could hit a field.
+    fn confine(&mut self, state: &mut State, address: Term, is_expected: Term) {
+        let terms = self.terms;
+        if self.objects.tracked.values().any(|object| !object.fields.is_empty()) {
+            let is_above = terms.below(terms.like(self.objects.ceiling, address), address, false);
+            self.doubt(state, terms.or([is_expected, is_above]));
+        }
+    }
+
+    /// Replaces `size` bytes. `word` may know the new value of a field, given where it is in them,
+    /// or of every element of one.
+    fn overwrite(
+        &mut self,
+        state: &mut State,
+        pointer: Term,
+        size: Term,
+        word: &dyn Fn(&Field, Option<u64>) -> Option<Term>,
+    ) {
+        let (terms, targets) = (self.terms, self.targets(state, pointer, size, true));
+        let ways = targets.iter().map(|own| own.is_within).chain([terms.is_zero(size)]);
+        self.confine(state, self.value(state, pointer), terms.or(ways));
+        for Target { object, offset, is_within } in targets {
+            let range =
+                terms.small(offset).zip(terms.small(size)).map(|(start, size)| start..start + size);
+            for field in &object.fields {
+                let (start, end) = (field.offset, field.offset.saturating_add(field.bytes));
+                let known = match (&range, field.stride) {
+                    (Some(range), None) if end <= range.start || range.end <= start => continue,
+                    (Some(range), None) if range.start <= start && end <= range.end => {
+                        word(field, Some(start - range.start))
+                    }
+                    (_, None) if size == state.get(object.size) => word(field, None),
+                    _ if size == state.get(object.size) => word(field, None)
+                        .map(|word| terms.const_array(terms.sort(field.register), word)),
+                    _ => None,
+                };
+                let new = known.unwrap_or_else(|| self.unknown(field.register));
+                state.update(terms, field.register, is_within, new);
+            }
+        }
+    }
+
+    fn allocate(
+        &mut self,
+        state: &mut State,
+        site: Option<u64>,
+        register: Term,
+        size: Term,
+        on_heap: bool,
+    ) -> Term {
+        let (terms, may_leak) = (self.terms, on_heap && self.program.checks.has(Fault::Leak));
+        let Some((address, object)) =
+            site.map(|address| (address, &self.objects.tracked[&address]))
+        else {
+            self.doubt(state, (!may_leak).into());
+            let (address, top) = (
+                self.unknown(register),
+                Int::power_of_two(self.program.width) - Int::from(1 << 20),
+            );
+            let bounds = [
+                (terms.like(self.objects.ceiling, size), address),
+                (address, terms.like(top, size)),
+            ];
+            state.assume(terms, terms.and(bounds.map(|(low, high)| terms.below(low, high, false))));
+            return address;
+        };
+        if may_leak {
+            self.doubt(state, terms.not(state.get(object.is_alive)));
+        }
+        state.set(object.is_alive, Term::TRUE);
+        if terms.is_variable(object.size) {
+            state.set(object.size, size);
+        }
+        for field in &object.fields {
+            state.set(field.register, self.arbitrary(field.register));
+        }
+        terms.like(address, register)
+    }
+
+    fn release(&mut self, state: &mut State, pointer: Term, on_heap: bool) {
+        let (terms, mut ways) = (self.terms, Vec::new());
+        for (&address, object) in &self.objects.tracked {
+            if object.on_heap == on_heap && object.is_alive != Term::TRUE {
+                let is_hit = terms.eq(pointer, terms.like(address, pointer));
+                ways.push(terms.and([is_hit, state.get(object.is_alive)]));
+                state.update(terms, object.is_alive, is_hit, Term::FALSE);
+            }
+        }
+        if on_heap && self.program.checks.has(Fault::Free) {
+            self.doubt(state, terms.or([terms.or(ways), terms.is_zero(pointer)]));
+        }
+    }
+
+    /// At the end of the program, a block that is still alive may be lost.
+    pub(super) fn exit(&mut self, state: &mut State) {
+        if self.program.checks.has(Fault::Leak) {
+            let blocks = self.objects.tracked.values().filter(|object| object.on_heap);
+            let is_alive = self.terms.or(blocks.map(|object| state.get(object.is_alive)));
+            self.doubt(state, self.terms.not(is_alive));
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! Test harnesses: definitions of the functions and variables that a program lacks, which make it
+//! take the way of one failing run.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+
+use crate::program::{External, Program, Scalar};
+use crate::replay::Failure;
+
+/// What one call of a function without a body does, or the value of a variable without a definition.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Response {
+    pub name: String,
+    /// The bytes of its result, the lowest first.
+    pub value: Vec<u8>,
+    /// For each byte that it writes, the argument, the offset and the value.
+    pub writes: Vec<(usize, u64, u8)>,
+}
+
+/// The language of a harness.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    /// C.
+    C,
+    /// LLVM's textual IR.
+    Llvm,
+}
+
+/// What a function that has a built-in meaning does with its argument, if it has one.
+#[derive(Clone, Copy)]
+enum Stub {
+    Abort,
+    AbortUnless,
+    ExitUnless,
+}
+
+const STUBS: [(&str, Stub); 7] = [
+    ("reach_error", Stub::Abort),
+    ("__VERIFIER_error", Stub::Abort),
+    ("assert", Stub::AbortUnless),
+    ("__VERIFIER_assert", Stub::AbortUnless),
+    ("__CPROVER_assert", Stub::AbortUnless),
+    ("__VERIFIER_assume", Stub::ExitUnless),
+    ("__CPROVER_assume", Stub::ExitUnless),
+];
+
+/// The text of a file that links with `program` and leads it into `failure`.
+pub fn harness(program: &Program, failure: &Failure, language: Language) -> String {
+    let (comment, mut text) = match language {
+        Language::C => ("//", "void abort(void);\nvoid _Exit(int);\n".to_owned()),
+        Language::Llvm => (";", "declare void @abort()\ndeclare void @_Exit(i32)\n".to_owned()),
+    };
+    let mut responses = BTreeMap::<&str, Vec<&Response>>::new();
+    failure.responses.iter().for_each(|own| responses.entry(&own.name).or_default().push(own));
+    for (name, stub) in STUBS.into_iter().filter(|(name, _)| program.undefined.contains(*name)) {
+        text += &if language == Language::C { c_stub(name, stub) } else { llvm_stub(name, stub) };
+    }
+    for (name, external) in &program.externals {
+        let own = responses.get(&**name).map_or(&[][..], Vec::as_slice);
+        text += &match (language, &external.parameters) {
+            (_, None) => variable(name, external, own, language),
+            (Language::C, Some(parameters)) => c_function(name, parameters, external.result, own),
+            (Language::Llvm, Some(parameters)) => {
+                llvm_function(name, parameters, external.result, own)
+            }
+        };
+    }
+    format!(
+        "{comment} Link this with the program for its {} on line {}.\n{text}",
+        failure.fault, failure.location.line
+    )
+}
+
+fn bits(response: &Response) -> u128 {
+    response.value.iter().take(16).rfold(0, |high, &byte| high << 8 | u128::from(byte))
+}
+
+fn variable(
+    name: &str,
+    external: &External,
+    responses: &[&Response],
+    language: Language,
+) -> String {
+    let mut bytes = responses.first().map(|own| own.value.clone()).unwrap_or_default();
+    let size = external.size.max(1);
+    match language {
+        Language::C => {
+            let values: String = bytes.iter().map(|byte| format!("{byte}, ")).collect();
+            format!(
+                "\n_Alignas(16) unsigned char {name}[{size}] = {{ {}}};\n",
+                if bytes.is_empty() { "0 " } else { &values }
+            )
+        }
+        Language::Llvm => {
+            bytes.resize(size as usize, 0);
+            let values: String = bytes.iter().map(|byte| format!("\\{byte:02X}")).collect();
+            format!("\n@\"{name}\" = global [{size} x i8] c\"{values}\", align 16\n")
+        }
+    }
+}
+
+fn c_stub(name: &str, stub: Stub) -> String {
+    match stub {
+        Stub::Abort => format!("\nvoid {name}(void) {{ abort(); }}\n"),
+        Stub::AbortUnless => format!("\nvoid {name}(int holds) {{ if (!holds) abort(); }}\n"),
+        Stub::ExitUnless => format!("\nvoid {name}(int holds) {{ if (!holds) _Exit(0); }}\n"),
+    }
+}
+
+fn c_type(scalar: Scalar) -> String {
+    match scalar {
+        Scalar::Pointer => "unsigned char *".into(),
+        Scalar::Float(32) => "float ".into(),
+        Scalar::Float(_) => "double ".into(),
+        Scalar::Integer { width, signed } => {
+            let name =
+                ["char", "short", "int", "long long", "__int128"][(width / 8).ilog2() as usize];
+            format!(
+                "{}{name} ",
+                if signed && width > 8 {
+                    ""
+                } else if signed {
+                    "signed "
+                } else {
+                    "unsigned "
+                }
+            )
+        }
+    }
+}
+
+fn c_value(scalar: Scalar, bits: u128) -> String {
+    match scalar {
+        Scalar::Pointer => format!("(unsigned char *){bits:#x}ul"),
+        Scalar::Float(32) => format!(
+            "(union {{ unsigned bits; float value; }}){{ {bits:#x} }}.value /* {:?} */",
+            f32::from_bits(bits as u32)
+        ),
+        Scalar::Float(_) => format!(
+            "(union {{ unsigned long long bits; double value; }}){{ {bits:#x} }}.value /* {:?} */",
+            f64::from_bits(bits as u64)
+        ),
+        Scalar::Integer { width: 128, .. } => {
+            format!("(unsigned __int128){:#x} << 64 | {:#x}", bits >> 64, bits as u64)
+        }
+        Scalar::Integer { width, signed: true } if bits != 1 << 63 => {
+            ((bits as i64) << (64 - width) >> (64 - width)).to_string()
+        }
+        Scalar::Integer { .. } => format!("{bits}u"),
+    }
+}
+
+fn c_function(
+    name: &str,
+    parameters: &[Scalar],
+    result: Option<Scalar>,
+    responses: &[&Response],
+) -> String {
+    let list: Vec<String> =
+        parameters.iter().enumerate().map(|(at, &own)| format!("{}a{at}", c_type(own))).collect();
+    let (list, of) = (
+        if list.is_empty() { "void".into() } else { list.join(", ") },
+        result.map_or("void ".into(), c_type),
+    );
+    let mut text = format!(
+        "\n{of}{name}({list}) {{\n    static unsigned long calls;\n    switch (calls++) {{\n"
+    );
+    for (nth, response) in responses.iter().enumerate() {
+        let writes: String = response
+            .writes
+            .iter()
+            .map(|(at, offset, byte)| format!("a{at}[{offset}] = {byte}; "))
+            .collect();
+        let value =
+            result.map(|own| format!(" {}", c_value(own, bits(response)))).unwrap_or_default();
+        _ = writeln!(text, "    case {nth}: {writes}return{value};");
+    }
+    text + if result.is_some() { "    }\n    return 0;\n}\n" } else { "    }\n}\n" }
+}
+
+fn llvm_stub(name: &str, stub: Stub) -> String {
+    let guarded = |end: &str| {
+        format!(
+            "\ndefine void @{name}(i32 %holds) {{\n  %fails = icmp eq i32 %holds, 0\n  br i1 %fails, label %end, label %on\n\
+             end:\n  call void {end}\n  unreachable\non:\n  ret void\n}}\n"
+        )
+    };
+    match stub {
+        Stub::Abort => {
+            format!("\ndefine void @{name}() {{\n  call void @abort()\n  unreachable\n}}\n")
+        }
+        Stub::AbortUnless => guarded("@abort()"),
+        Stub::ExitUnless => guarded("@_Exit(i32 0)"),
+    }
+}
+
+fn llvm_type(scalar: Scalar) -> String {
+    match scalar {
+        Scalar::Pointer => "i8*".into(),
+        Scalar::Float(32) => "float".into(),
+        Scalar::Float(_) => "double".into(),
+        Scalar::Integer { width, .. } => format!("i{width}"),
+    }
+}
+
+fn llvm_function(
+    name: &str,
+    parameters: &[Scalar],
+    result: Option<Scalar>,
+    responses: &[&Response],
+) -> String {
+    let list: Vec<String> = parameters
+        .iter()
+        .enumerate()
+        .map(|(at, &own)| format!("{} %a{at}", llvm_type(own)))
+        .collect();
+    let (of, calls) = (result.map_or("void".into(), llvm_type), format!("@\"{name}.calls\""));
+    let extension = match result {
+        Some(Scalar::Integer { width: ..32, signed }) => {
+            if signed {
+                "signext "
+            } else {
+                "zeroext "
+            }
+        }
+        _ => "",
+    };
+    let value = |bits: u128| match result {
+        None => "void".into(),
+        Some(Scalar::Pointer) => format!("i8* inttoptr (i64 {bits} to i8*)"),
+        Some(Scalar::Float(width)) => format!("{of} bitcast (i{width} {bits} to {of})"),
+        Some(Scalar::Integer { width, .. }) => {
+            format!("{of} {}", (bits as i128) << (128 - width) >> (128 - width))
+        }
+    };
+    let cases: String =
+        (0..responses.len()).map(|nth| format!(" i64 {nth}, label %call{nth}")).collect();
+    let mut text = format!(
+        "\n{calls} = internal global i64 0\n\ndefine {extension}{of} @\"{name}\"({}) {{\n  %count = load i64, i64* {calls}\n  \
+         %next = add i64 %count, 1\n  store i64 %next, i64* {calls}\n  switch i64 %count, label %later [{cases} ]\n",
+        list.join(", ")
+    );
+    for (nth, response) in responses.iter().enumerate() {
+        _ = writeln!(text, "call{nth}:");
+        for (at, offset, byte) in &response.writes {
+            let place = format!("%p{nth}.{at}.{offset}");
+            _ = writeln!(
+                text,
+                "  {place} = getelementptr i8, i8* %a{at}, i64 {offset}\n  store i8 {}, i8* {place}",
+                byte.cast_signed()
+            );
+        }
+        _ = writeln!(text, "  ret {}", value(bits(response)));
+    }
+    format!("{text}later:\n  ret {}\n}}\n", value(0))
+}

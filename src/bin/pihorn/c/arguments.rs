@@ -1,0 +1,190 @@
+//! The flags of the commands on C programs.
+
+use std::path::PathBuf;
+
+use clap::builder::TypedValueParser;
+use clap::{Args, ValueEnum, value_parser};
+use pihorn_c::{Bound, DataModel, Fault};
+use serde::Deserialize;
+
+use crate::arguments::{Language, Resources};
+use crate::dialects::Dialect;
+
+#[derive(Args)]
+pub struct Verify {
+    #[command(flatten)]
+    pub program: Program,
+    /// Print one JSON object
+    #[arg(long, help_heading = "Output")]
+    pub json: bool,
+    /// Print every step of a failing run, not only its inputs
+    #[arg(long, help_heading = "Output")]
+    pub trace: bool,
+    /// Write C, or LLVM IR for a .ll name, that links with the program and makes it fail
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub test_harness: Option<PathBuf>,
+    /// After a proof, print an invariant for each loop
+    #[arg(long, help_heading = "Output", conflicts_with = "unwind")]
+    pub invariants: bool,
+    /// Print the result lines and exit codes of an older tool, and take its defaults
+    #[arg(long, value_name = "NAME", help_heading = "Output")]
+    pub dialect: Option<Dialect>,
+    /// List the loops, and stop
+    #[arg(long, help_heading = "Output")]
+    pub show_loops: bool,
+    /// List the loops and the least bound that covers all runs, and stop
+    #[arg(long, help_heading = "Output")]
+    pub unwind_suggest: bool,
+    #[command(flatten)]
+    pub unwinding: Unwinding,
+    /// In Deagle's dialect, let a run that goes past the bound fail
+    #[arg(long, help_heading = "Bounds")]
+    pub unwinding_assertions: bool,
+    /// Try the configurations in FILE, which has Gazer's format, one after the other
+    #[arg(long, value_name = "FILE", help_heading = "Bounds")]
+    pub portfolio: Option<PathBuf>,
+    #[command(flatten)]
+    pub resources: Resources,
+}
+
+#[derive(Args)]
+pub struct Infer {
+    #[command(flatten)]
+    pub program: Program,
+    /// Print one JSON object
+    #[arg(long, help_heading = "Output")]
+    pub json: bool,
+    #[command(flatten)]
+    pub resources: Resources,
+}
+
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    pub program: Program,
+    /// The language to print
+    #[arg(long, value_name = "LANGUAGE", help_heading = "Output")]
+    pub to: Language,
+    #[command(flatten)]
+    pub unwinding: Unwinding,
+    #[command(flatten)]
+    pub resources: Resources,
+}
+
+/// Which program, and what it means for it to fail.
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Program")]
+pub struct Program {
+    /// The program's .c and .i files, or one SV-COMP task (.yml)
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Look for headers in FOLDER
+    #[arg(short = 'I', value_name = "FOLDER")]
+    pub includes: Vec<PathBuf>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    pub definitions: Vec<String>,
+    /// The sizes of `long` and of pointers [default: LP64]
+    #[arg(long, value_name = "MODEL", ignore_case = true)]
+    pub data_model: Option<Model>,
+    /// The function at which runs start [default: main]
+    #[arg(long, value_name = "NAME")]
+    pub function: Option<String>,
+    /// unreach-call, no-overflow, valid-memsafety, or an SV-COMP .prp file
+    #[arg(long, value_name = "PROPERTY", conflicts_with = "checks")]
+    pub property: Option<String>,
+    /// What counts as a failure [default: assertion,error-call,div-by-zero]
+    #[arg(long, value_name = "CHECK,...", value_delimiter = ',')]
+    pub checks: Vec<Check>,
+    /// What counts as a failure besides
+    #[arg(long, value_name = "CHECK,...", value_delimiter = ',', hide_possible_values = true)]
+    pub also_check: Vec<Check>,
+    /// Let an assertion that fails only end its run
+    #[arg(long)]
+    pub no_assertions: bool,
+}
+
+#[derive(Clone, Copy, Deserialize, ValueEnum)]
+#[value(rename_all = "UPPER")]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Model {
+    Lp64,
+    Ilp32,
+}
+
+impl From<Model> for DataModel {
+    fn from(model: Model) -> DataModel {
+        match model {
+            Model::Lp64 => DataModel::Lp64,
+            Model::Ilp32 => DataModel::Ilp32,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Check {
+    Assertion,
+    ErrorCall,
+    DivByZero,
+    SignedOverflow,
+    UnsignedOverflow,
+    Shift,
+    Bounds,
+    Dereference,
+    Free,
+    Leak,
+    /// Gazer's name for assertions and error calls
+    #[value(hide = true)]
+    AssertionFail,
+}
+
+impl Check {
+    pub fn faults(self) -> &'static [Fault] {
+        match self {
+            Check::Assertion => &[Fault::Assertion],
+            Check::ErrorCall => &[Fault::ErrorCall],
+            Check::DivByZero => &[Fault::DivisionByZero],
+            Check::SignedOverflow => &[Fault::SignedOverflow],
+            Check::UnsignedOverflow => &[Fault::UnsignedOverflow],
+            Check::Shift => &[Fault::Shift],
+            Check::Bounds => &[Fault::Bounds],
+            Check::Dereference => &[Fault::Dereference],
+            Check::Free => &[Fault::Free],
+            Check::Leak => &[Fault::Leak],
+            Check::AssertionFail => &[Fault::Assertion, Fault::ErrorCall],
+        }
+    }
+
+    /// The name of the check for `fault`.
+    pub fn name(fault: Fault) -> String {
+        let check = Check::value_variants().iter().find(|check| check.faults() == [fault]);
+        check
+            .and_then(Check::to_possible_value)
+            .map(|own| own.get_name().to_owned())
+            .unwrap_or_default()
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Bounds")]
+pub struct Unwinding {
+    /// Cover only the runs that pass no loop's head more than N times, and recurse no deeper
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    pub unwind: Option<u32>,
+    /// The same for single loops, by the names that --show-loops gives
+    #[arg(long, value_name = "LOOP:N,...", value_delimiter = ',', value_parser = clap::builder::StringValueParser::new().try_map(loop_bound))]
+    pub unwindset: Vec<(String, u32)>,
+}
+
+fn loop_bound(text: String) -> Result<(String, u32), &'static str> {
+    let parsed =
+        text.rsplit_once(':').and_then(|(id, passes)| Some((id.to_owned(), passes.parse().ok()?)));
+    parsed.filter(|own| own.1 > 0).ok_or("expected a loop and a positive number, such as main.0:10")
+}
+
+impl Unwinding {
+    pub fn bound(&self) -> Option<Bound> {
+        let passes = self.unwind.or((!self.unwindset.is_empty()).then_some(u32::MAX))?;
+        Some(Bound { passes, loops: self.unwindset.iter().cloned().collect(), is_strict: true })
+    }
+}

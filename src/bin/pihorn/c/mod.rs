@@ -1,0 +1,115 @@
+//! The commands on C programs.
+
+pub mod arguments;
+mod older;
+mod portfolio;
+mod preprocess;
+mod report;
+mod task;
+mod verify;
+
+use std::time::Instant;
+
+use itertools::Itertools;
+use pihorn::unstable::c::{self, CProgram};
+use pihorn_c::{Fault, Source};
+use pihorn_clauses::Budget;
+use serde_json::json;
+
+use crate::console::{self, Failure};
+use crate::supervisor::Supervisor;
+use crate::{Status, summary};
+use task::Task;
+pub use verify::verify;
+
+/// What counts as a failure if nothing else is said.
+const USUAL: &[Fault] = &[Fault::Assertion, Fault::ErrorCall, Fault::DivisionByZero];
+
+/// A task with its files preprocessed.
+struct Loaded {
+    task: Task,
+    sources: Vec<Source>,
+}
+
+impl Loaded {
+    fn new(flags: &arguments::Program, usual: &[Fault]) -> Result<Loaded, Failure> {
+        let task = Task::new(flags, usual)?;
+        let sources = task
+            .files
+            .iter()
+            .map(|path| preprocess::source(path, flags, task.options.model))
+            .try_collect()?;
+        Ok(Loaded { task, sources })
+    }
+
+    fn read(&self) -> Result<CProgram, pihorn_c::Error> {
+        CProgram::read(&self.sources, &self.task.options)
+    }
+}
+
+/// The warning that lists the functions without a body, if there are any.
+fn undefined(program: &CProgram) -> Option<String> {
+    let names = program.lowered().undefined().map(|name| format!("`{name}`")).join(", ");
+    (!names.is_empty()).then(|| format!("functions without a body may return, and write through their arguments, any value: {names}"))
+}
+
+fn inconclusive(cause: &str) -> Result<Status, Failure> {
+    console::warn(cause);
+    Ok(Status::Inconclusive)
+}
+
+pub fn infer(arguments: &arguments::Infer, began: Instant) -> Result<Status, Failure> {
+    let mut loaded = Loaded::new(&arguments.program, &[USUAL, &[Fault::SignedOverflow]].concat())?;
+    loaded.task.options.is_open = true;
+    let program = loaded.read().map_err(|error| report::refusal(&error))?;
+    let found = match c::infer(&program, &mut Supervisor::within(&arguments.resources, began)?) {
+        Ok(found) => found,
+        Err(stop) => return inconclusive(&format!("no precondition was found: {stop}")),
+    };
+    let warnings = undefined(&program).into_iter().chain(found.warnings).collect_vec();
+    warnings.iter().for_each(|warning| console::warn(warning));
+    let function = &loaded.task.options.entry;
+    console::print(&if arguments.json {
+        let object = json!({
+            "function": function,
+            "precondition": { "variables": found.variables, "never_fails": found.smtlib, "c": found.c, "acsl": found.acsl },
+            "exact": found.is_exact,
+            "milliseconds": began.elapsed().as_micros() as f64 / 1e3,
+            "ending": summary::ending(found.ending),
+            "warnings": warnings,
+        });
+        format!("{object:#}\n")
+    } else {
+        let verdict = match found.is_exact {
+            true => "exact: this is the weakest precondition, and every other input can fail",
+            false => "sufficient: other inputs may be safe too",
+        };
+        let (inputs, time) = (found.variables.join(", "), crate::report::duration(began.elapsed()));
+        format!(
+            "{function}({inputs})\n  safe when  {}\n  //@ requires {};\n{verdict} ({time})\n",
+            found.c, found.acsl
+        )
+    })?;
+    Ok(Status::Answered)
+}
+
+pub fn export(arguments: &arguments::Export) -> Result<Status, Failure> {
+    let program =
+        Loaded::new(&arguments.program, USUAL)?.read().map_err(|error| report::refusal(&error))?;
+    undefined(&program).iter().for_each(|warning| console::warn(warning));
+    let (bound, budget) = (
+        verify::bound(&arguments.unwinding, &program)?,
+        Budget::unlimited().at_most(arguments.resources.timeout),
+    );
+    match c::export(&program, bound.as_ref(), arguments.to.into(), &budget) {
+        Ok((text, is_exact)) => {
+            if !is_exact {
+                console::note(
+                    "these clauses over-approximate the program: they may derive false although it cannot fail",
+                );
+            }
+            console::print(&text).map(|()| Status::Answered)
+        }
+        Err(cause) => inconclusive(&format!("cannot export the program: {cause}")),
+    }
+}

@@ -1,0 +1,148 @@
+//! From the flags, and from SV-COMP's task and property files, to what is to be checked in which files.
+
+use std::path::{Path, PathBuf};
+
+use pihorn_c::{Fault, Options};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::arguments::{Model, Program};
+use crate::console::Failure;
+use crate::input;
+
+const CALLS: &[Fault] = &[Fault::Assertion, Fault::ErrorCall];
+const MEMORY: &[Fault] = &[Fault::Dereference, Fault::Free, Fault::Leak];
+
+/// Each property by its name, by its formula without spaces, and by what violates it. One thread
+/// has no race, and a second is not modelled.
+const PROPERTIES: [(&str, &str, &[Fault]); 8] = [
+    ("unreach-call", "G!call(reach_error())", CALLS),
+    ("unreach-call", "G!call(__VERIFIER_error())", CALLS),
+    ("no-overflow", "G!overflow", &[Fault::SignedOverflow]),
+    ("valid-memsafety", "", MEMORY),
+    ("valid-deref", "Gvalid-deref", &[Fault::Dereference]),
+    ("valid-free", "Gvalid-free", &[Fault::Free]),
+    ("valid-memtrack", "Gvalid-memtrack", &[Fault::Leak]),
+    ("no-data-race", "G!data-race", &[]),
+];
+
+pub struct Task {
+    pub files: Vec<PathBuf>,
+    pub options: Options,
+}
+
+#[derive(Deserialize)]
+struct Definition {
+    input_files: Files,
+    #[serde(default)]
+    properties: Vec<PropertyFile>,
+    #[serde(default)]
+    options: Settings,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Files {
+    One(PathBuf),
+    Several(Vec<PathBuf>),
+}
+
+#[derive(Deserialize)]
+struct PropertyFile {
+    property_file: PathBuf,
+}
+
+#[derive(Default, Deserialize)]
+struct Settings {
+    data_model: Option<Model>,
+}
+
+/// The faults that violate it, and the function at which runs start.
+type Property = (Vec<Fault>, Option<String>);
+
+pub fn yaml<Content: DeserializeOwned>(path: &Path) -> Result<Content, Failure> {
+    serde_norway::from_str(input::read(path)?.text.trim_start_matches('\u{feff}'))
+        .map_err(Failure::of("understand", path))
+}
+
+impl Task {
+    /// `usual` is what counts if nothing else is said.
+    pub fn new(flags: &Program, usual: &[Fault]) -> Result<Task, Failure> {
+        let (mut files, mut model, mut property) = (flags.files.clone(), flags.data_model, None);
+        if let Some(name) = &flags.property {
+            property = Some(named(name)?);
+        }
+        if let [path] = &flags.files[..]
+            && path.extension().is_some_and(|own| own == "yml" || own == "yaml")
+        {
+            let (definition, folder): (Definition, _) =
+                (yaml(path)?, path.parent().unwrap_or(path));
+            files = match definition.input_files {
+                Files::One(file) => vec![folder.join(file)],
+                Files::Several(files) => files.iter().map(|file| folder.join(file)).collect(),
+            };
+            model = model.or(definition.options.data_model);
+            if property.is_none() && flags.checks.is_empty() {
+                let mut listed = definition
+                    .properties
+                    .iter()
+                    .map(|own| from_file(&folder.join(&own.property_file)));
+                property = listed.clone().find(Result::is_ok).or(listed.next()).transpose()?;
+            }
+        }
+        let (mut faults, entry) = property.unwrap_or_else(|| {
+            (if flags.checks.is_empty() { usual.to_vec() } else { Vec::new() }, None)
+        });
+        faults
+            .extend(flags.checks.iter().chain(&flags.also_check).flat_map(|check| check.faults()));
+        faults.retain(|fault| !flags.no_assertions || !CALLS.contains(fault));
+        let options = Options {
+            model: model.map(Into::into).unwrap_or_default(),
+            checks: faults.into_iter().collect(),
+            entry: flags.function.clone().or(entry).unwrap_or("main".into()),
+            is_open: false,
+            excused: Vec::new(),
+        };
+        Ok(Task { files, options })
+    }
+}
+
+fn named(name: &str) -> Result<Property, Failure> {
+    match PROPERTIES.iter().find(|own| own.0 == name) {
+        Some((.., faults)) => Ok((faults.to_vec(), None)),
+        None if name.contains(['.', '/']) => from_file(Path::new(name)),
+        None => Err(Failure::new(&format!(
+            "`{name}` is no property; expected unreach-call, no-overflow, valid-memsafety or a .prp file"
+        ))),
+    }
+}
+
+fn from_file(path: &Path) -> Result<Property, Failure> {
+    let (text, mut faults, mut entry) = (input::read(path)?.text, Vec::new(), None);
+    for (line, number) in text
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .zip(1..)
+        .filter(|(line, _)| !line.trim().is_empty())
+    {
+        let dense: String = line.split_whitespace().collect();
+        let parts = dense
+            .strip_prefix("CHECK(init(")
+            .and_then(|rest| rest.strip_suffix("))")?.split_once("()),LTL("));
+        let known = parts.and_then(|(function, formula)| {
+            Some((
+                function,
+                PROPERTIES.iter().find(|own| own.1 == formula && !formula.is_empty())?.2,
+            ))
+        });
+        let Some((function, own)) = known else {
+            let cause = "this is no property that can be checked; those are unreach-call, no-overflow and valid-memsafety";
+            return Err(Failure::new(&format!("{}:{number}:1: {cause}", path.display())));
+        };
+        faults.extend(own);
+        entry = Some(function.to_owned());
+    }
+    entry
+        .map(|entry| (faults, Some(entry)))
+        .ok_or_else(|| Failure::new(&format!("{} has no property", path.display())))
+}

@@ -1,0 +1,123 @@
+//! `pihorn verify-c`.
+
+use std::fs;
+use std::time::Instant;
+
+use pihorn::Ending;
+use pihorn::unstable::c::{self, CProgram, Outcome, Strategy, Verification};
+use pihorn_c::{Bound, Fault, Language, harness};
+
+use super::arguments::{Unwinding, Verify};
+use super::{Loaded, USUAL, older, portfolio, report, undefined};
+use crate::Status;
+use crate::console::{self, Failure};
+use crate::dialects::Dialect;
+use crate::supervisor::Supervisor;
+
+/// A finished verification.
+pub struct Verified {
+    pub loaded: Loaded,
+    /// `None` if something at file scope is not modelled.
+    pub program: Option<CProgram>,
+    pub result: Verification,
+}
+
+pub fn verify(arguments: &Verify, began: Instant) -> Result<Status, Failure> {
+    let answered = answer(arguments, began);
+    arguments.dialect.map_or(answered.clone(), |dialect| {
+        answered.or_else(|failure| older::refuse(dialect, failure))
+    })
+}
+
+fn answer(arguments: &Verify, began: Instant) -> Result<Status, Failure> {
+    if arguments.show_loops || arguments.unwind_suggest {
+        return older::loops(
+            arguments,
+            &load(arguments)?.read().map_err(|error| report::refusal(&error))?,
+            began,
+        );
+    }
+    let verified = match &arguments.portfolio {
+        Some(path) => portfolio::run(path, arguments, began)?,
+        None => run(arguments, load(arguments)?, began)?,
+    };
+    let Verified { program, result, .. } = &verified;
+    result.warnings.iter().for_each(|warning| console::warn(warning));
+    if let (Some(path), Some(program), Outcome::Unsafe(failure)) =
+        (&arguments.test_harness, program, &result.outcome)
+    {
+        let language = if path.extension().is_some_and(|own| own == "ll") {
+            Language::Llvm
+        } else {
+            Language::C
+        };
+        fs::write(path, harness(program.lowered(), failure, language))
+            .map_err(Failure::of("write", path))?;
+        if !failure.is_reproducible {
+            console::warn(
+                "the failure depends on a value that is not initialised, which the harness cannot set",
+            );
+        }
+    }
+    if let Some(dialect) = arguments.dialect.filter(|_| !arguments.json) {
+        return older::report(dialect, arguments, verified, began);
+    }
+    console::print(&if arguments.json {
+        report::json(result, began.elapsed())
+    } else {
+        report::text(result, arguments, began.elapsed())
+    })?;
+    let status = match result.outcome {
+        Outcome::Safe(_) => Status::Answered,
+        Outcome::Unsafe(_) => Status::Violated,
+        Outcome::Bounded(_) | Outcome::Unknown(_) => Status::Inconclusive,
+    };
+    // The end of the process frees the terms, and sooner.
+    std::mem::forget(verified);
+    Ok(status)
+}
+
+pub fn load(arguments: &Verify) -> Result<Loaded, Failure> {
+    let is_deagle = arguments.dialect == Some(Dialect::DeagleExe);
+    Loaded::new(
+        &arguments.program,
+        if is_deagle { &[Fault::Assertion, Fault::ErrorCall] } else { USUAL },
+    )
+}
+
+/// The bound that the flags give, whose loops must be the program's.
+pub fn bound(flags: &Unwinding, program: &CProgram) -> Result<Option<Bound>, Failure> {
+    match flags.unwindset.iter().find(|(id, _)| program.lowered().loops().all(|own| own.id != *id))
+    {
+        Some((id, _)) => {
+            Err(Failure::new(&format!("there is no loop `{id}`; --show-loops lists them")))
+        }
+        None => Ok(flags.bound()),
+    }
+}
+
+pub fn run(arguments: &Verify, loaded: Loaded, began: Instant) -> Result<Verified, Failure> {
+    let program = match loaded.read() {
+        Ok(program) => program,
+        Err(error) if error.is_unsupported => {
+            let outcome = Outcome::Unknown(error.to_string());
+            let result = Verification {
+                outcome,
+                invariants: None,
+                engine: None,
+                ending: Ending::Finished,
+                warnings: Vec::new(),
+            };
+            return Ok(Verified { loaded, program: None, result });
+        }
+        Err(error) => return Err(report::refusal(&error)),
+    };
+    let strategy = Strategy {
+        bound: bound(&arguments.unwinding, &program)?,
+        invariants: arguments.invariants,
+    };
+    let mut result =
+        c::verify(&program, &strategy, &mut Supervisor::within(&arguments.resources, began)?);
+    result.warnings.splice(..0, undefined(&program));
+    Ok(Verified { loaded, program: Some(program), result })
+}

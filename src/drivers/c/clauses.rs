@@ -1,0 +1,114 @@
+//! The clauses of a C program, and their models in C's terms.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use pihorn_c::{Bound, Cyclic, Location, cyclic, unwind};
+use pihorn_clauses::c::{self, Arithmetic, Variable};
+use pihorn_clauses::{Atom, Budget, Clause, Model, Program, Stop, Term, Terms};
+use pihorn_smt::{Smt, tidy};
+use pihorn_transforms::{Integers, to_integers};
+use serde::{Deserialize, Serialize};
+
+use super::CProgram;
+use crate::Format;
+use crate::clauses::write;
+
+pub struct Lowered {
+    pub cyclic: Cyclic,
+    pub integers: Integers,
+}
+
+impl Lowered {
+    pub fn new(CProgram { terms, program }: &CProgram, budget: &Budget) -> Result<Lowered, Stop> {
+        let (cyclic, smt) = (cyclic(terms, program, budget)?, Smt::new(terms));
+        smt.set_budget(budget.clone());
+        let integers = to_integers(&smt, &cyclic.clauses, &cyclic.arguments, &cyclic.unsigned);
+        Ok(Lowered { cyclic, integers })
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.cyclic.is_exact && self.integers.is_exact
+    }
+}
+
+/// What holds whenever a loop is about to turn.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Invariant {
+    /// Where the loop is.
+    pub location: Location,
+    /// The function that it is in.
+    pub function: String,
+    /// A C expression.
+    pub expression: String,
+}
+
+/// The C variable that `like` stands for, if it is a word.
+pub fn variable(
+    terms: &Terms,
+    cyclic: &Cyclic,
+    like: Term,
+    name: Option<String>,
+) -> Option<Variable> {
+    Some(Variable {
+        name: name?,
+        width: terms.sort(like).width()?,
+        is_signed: !cyclic.unsigned.contains(&like),
+    })
+}
+
+/// For each loop, the part of `model` that its own function can say.
+pub fn invariants(terms: &Terms, cyclic: &Cyclic, model: &Model) -> Vec<Invariant> {
+    let mut loops = BTreeMap::<(&Location, &str), Vec<String>>::new();
+    for head in &cyclic.loops {
+        let arguments = cyclic.arguments[head.predicate].iter().zip(&head.names);
+        let variables = arguments
+            .map(|(&like, name)| variable(terms, cyclic, like, name.clone()))
+            .collect_vec();
+        let text = |formula: Term| c::write(terms, formula, &variables, Arithmetic::C);
+        let parts = tidy(terms, terms.conjuncts(model.formulas[head.predicate]));
+        let visible = terms.and(parts.into_iter().filter(|&part| text(part).is_some()));
+        loops.entry((&head.location, &head.function)).or_default().extend(text(visible));
+    }
+    let invariant = |((location, function), copies): ((&Location, &str), Vec<String>)| {
+        let copies = copies.into_iter().filter(|own| own != "0").unique().collect_vec();
+        let expression = match &copies[..] {
+            [] => "0".into(),
+            [only] => only.clone(),
+            _ if copies.iter().any(|own| own == "1") => "1".into(),
+            _ => copies.iter().map(|own| format!("({own})")).join(" || "),
+        };
+        Invariant { location: location.clone(), function: function.to_owned(), expression }
+    };
+    loops.into_iter().map(invariant).collect()
+}
+
+/// The program's clauses as text, and whether they derive `false` only if it can fail. With a
+/// bound, they have no predicate, are over bit-vectors, and cover the runs within it.
+pub fn export(
+    subject: &CProgram,
+    bound: Option<&Bound>,
+    format: Format,
+    budget: &Budget,
+) -> Result<(String, bool), String> {
+    let terms = &subject.terms;
+    let (clauses, is_exact) = match bound {
+        None => {
+            let lowered = Lowered::new(subject, budget).map_err(|stop| stop.to_string())?;
+            let is_exact = lowered.is_exact();
+            (lowered.integers.program, is_exact)
+        }
+        Some(bound) => {
+            let unwound =
+                unwind(terms, &subject.program, bound, budget).map_err(|stop| stop.to_string())?;
+            let (empty, doubts) = (Program::default(), unwound.unsupported.iter().map(|own| own.0));
+            let constraint = terms.or(doubts.chain([unwound.failing]));
+            let head = Atom { predicate: empty.goal, args: Vec::new() };
+            (
+                empty.with_clauses([Clause { head, constraint, body: Vec::new() }]),
+                constraint == unwound.failing,
+            )
+        }
+    };
+    Ok((write(terms, &clauses, format)?, is_exact))
+}

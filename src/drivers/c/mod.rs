@@ -1,0 +1,33 @@
+//! The questions about a C program: whether it can fail, for which arguments, and what its clauses are.
+
+mod clauses;
+mod deepening;
+mod precondition;
+mod verify;
+
+use pihorn_c::{Error, Options, Program, Source};
+use pihorn_clauses::Terms;
+
+pub use clauses::{Invariant, export};
+pub use deepening::least_bound;
+pub use precondition::{Precondition, infer};
+pub use verify::{Outcome, Strategy, Verification, verify};
+
+/// A C program that has been read.
+pub struct CProgram {
+    terms: Terms,
+    program: Program,
+}
+
+impl CProgram {
+    /// Reads preprocessed translation units.
+    pub fn read(sources: &[Source], options: &Options) -> Result<CProgram, Error> {
+        let terms = Terms::new();
+        pihorn_c::lower(&terms, sources, options).map(|program| CProgram { terms, program })
+    }
+
+    /// What the front end made of them.
+    pub fn lowered(&self) -> &Program {
+        &self.program
+    }
+}

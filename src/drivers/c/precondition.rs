@@ -1,0 +1,108 @@
+//! For which arguments a C function cannot fail.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+use pihorn_clauses::c::{self, Arithmetic};
+use pihorn_clauses::{Budget, Int, Sort, Stop, Term};
+use pihorn_engines::infer::{self as engine, Findings, Message, Problem};
+use pihorn_smt::Smt;
+
+use super::CProgram;
+use super::clauses::{Lowered, variable};
+use crate::Ending;
+use crate::schedule::Scheduler;
+
+/// The time for building the clauses, during which no engine runs.
+const LOWERING_TIME: Duration = Duration::from_secs(5);
+/// The effort for shortening the formula once the search is over.
+const CONCLUDING_EFFORT: Duration = Duration::from_millis(300);
+
+/// A condition under which a function cannot fail.
+#[derive(Clone, Debug)]
+pub struct Precondition {
+    /// The parameters and the global variables that it is over.
+    pub variables: Vec<String>,
+    /// As a C expression.
+    pub c: String,
+    /// As an ACSL predicate.
+    pub acsl: String,
+    /// As an SMT-LIB term over integers.
+    pub smtlib: String,
+    /// Whether the function can fail for all other values.
+    pub is_exact: bool,
+    /// Why the search ended.
+    pub ending: Ending,
+    /// What went wrong on the way.
+    pub warnings: Vec<String>,
+}
+
+/// The precondition of an open entry function.
+pub fn infer(subject: &CProgram, scheduler: &mut impl Scheduler) -> Result<Precondition, Stop> {
+    let (terms, lowered) =
+        (&subject.terms, Lowered::new(subject, &scheduler.budget().at_most(LOWERING_TIME))?);
+    let init = lowered.cyclic.init.ok_or(Stop::GaveUp("the entry function is not open"))?;
+    let arguments = lowered.cyclic.arguments[init].iter();
+    let variables =
+        arguments.map(|&own| variable(terms, &lowered.cyclic, own, terms.name(own))).collect_vec();
+    let problem =
+        Problem { program: lowered.integers.program.clone(), init, exit: None, given: Term::TRUE };
+    let (settings, mut findings, mut warnings) =
+        (engine::Options::default(), Findings::new(&problem), Vec::new());
+    let run =
+        scheduler.run(terms, engine::entrants(&problem, &settings, None), &mut |_, message| {
+            if let Message::Rejected(cause) = message {
+                warnings
+                    .push(format!("internal error: a proof was rejected and is not used: {cause}"));
+            }
+            findings.absorb(terms, message)
+        });
+    let smt = Smt::new(terms);
+    smt.set_budget(Budget::unlimited().at_most(CONCLUDING_EFFORT));
+    let found = findings.conclude(&smt);
+    let types = variables.iter().flatten().enumerate().map(|(at, own)| {
+        let (value, size) = (
+            terms.parameter(at, Sort::Int),
+            Int::power_of_two(own.width - u32::from(own.is_signed)),
+        );
+        let least = if own.is_signed { -&size } else { Int::ZERO };
+        terms.and([terms.ge(value, terms.int(least)), terms.lt(value, terms.int(size))])
+    });
+    smt.set_budget(Budget::unlimited().at_most(CONCLUDING_EFFORT));
+    let safe = found.never_fails.formula(terms);
+    let safe = shortened(&smt, terms.and(types), safe).unwrap_or(safe);
+    let text = |arithmetic| {
+        c::write(terms, safe, &variables, arithmetic)
+            .ok_or(Stop::GaveUp("the precondition is no C expression"))
+    };
+    let names = variables.iter().flatten().map(|own| own.name.clone()).collect_vec();
+    Ok(Precondition {
+        c: text(Arithmetic::C)?,
+        acsl: text(Arithmetic::Acsl)?,
+        smtlib: pihorn_clauses::smtlib::write_term(terms, safe, &names),
+        variables: names,
+        is_exact: lowered.is_exact() && found.exact,
+        ending: run.ending,
+        warnings: warnings.into_iter().chain(run.warnings()).collect(),
+    })
+}
+
+/// `formula` without the conditions and cases that make no difference where `context` holds.
+fn shortened(smt: &Smt, context: Term, formula: Term) -> Result<Term, Stop> {
+    let (terms, mut cases) = (smt.terms(), smt.terms().disjuncts(formula));
+    for case in &mut cases {
+        for literal in terms.conjuncts(*case) {
+            let rest = terms.and(terms.conjuncts(*case).into_iter().filter(|&own| own != literal));
+            if smt.implies(terms.and([context, rest]), formula)? {
+                *case = rest;
+            }
+        }
+    }
+    for at in 0..cases.len() {
+        let case = std::mem::replace(&mut cases[at], Term::FALSE);
+        if !smt.implies(terms.and([context, case]), terms.or(cases.iter().copied()))? {
+            cases[at] = case;
+        }
+    }
+    Ok(terms.or(cases))
+}

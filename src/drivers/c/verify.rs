@@ -1,0 +1,263 @@
+//! Whether a C program can fail.
+//!
+//! Bounded search has a short time alone, which settles most programs. It then goes on beside the
+//! Horn solver. Only a replayed run counts as a failure, so the solver is there for proofs.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use pihorn_c::{Bound, Failure};
+use pihorn_clauses::{Stop, Terms, Witness};
+use pihorn_engines::check::Checked;
+use pihorn_engines::portfolio::{Engine, Entrant, Link};
+use pihorn_engines::solve::{self as solver, Message, Task};
+use pihorn_smt::Smt;
+use serde::{Deserialize, Serialize};
+
+use super::CProgram;
+use super::clauses::{Invariant, Lowered, invariants};
+use super::deepening::{Deepening, Depth};
+use crate::Ending;
+use crate::schedule::{Fate, Scheduler};
+
+/// The effort of bounded search before the clauses are built. More delays every proof by as much.
+const HEAD_START: Duration = Duration::from_millis(25);
+/// The time for building and simplifying the clauses, during which no engine runs.
+const LOWERING_TIME: Duration = Duration::from_millis(1500);
+/// The time in which a failure is still looked for, once the program is known to have no proof.
+const TIME_PAST_AN_OBSTACLE: Duration = Duration::from_secs(2);
+/// Bounded search gets about as much time as the Horn solver's engines together.
+const BOUNDED_SHARE: u32 = 120;
+const BOUNDED: &str = "unwinding";
+
+/// How to verify. The defaults run bounded search and the Horn solver side by side.
+#[derive(Clone, Debug, Default)]
+pub struct Strategy {
+    /// Search only this far, and leave out the Horn solver.
+    pub bound: Option<Bound>,
+    /// Prefer a proof that has invariants.
+    pub invariants: bool,
+}
+
+/// Whether a program can fail.
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    /// No run fails. Either none goes past this bound, or the clauses have a model.
+    Safe(Option<u32>),
+    /// This run fails.
+    Unsafe(Box<Failure>),
+    /// No run fails within this bound.
+    Bounded(u32),
+    /// Nothing was shown, for this reason.
+    Unknown(String),
+}
+
+/// The result for a C program.
+#[derive(Clone, Debug)]
+pub struct Verification {
+    /// The answer.
+    pub outcome: Outcome,
+    /// The invariants of the loops, if they were asked for and the clauses have a model.
+    pub invariants: Option<Vec<Invariant>>,
+    /// The engine that answered.
+    pub engine: Option<&'static str>,
+    /// Why the search ended.
+    pub ending: Ending,
+    /// What went wrong on the way.
+    pub warnings: Vec<String>,
+}
+
+/// What an engine reports.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Finding {
+    Fails(Failure),
+    /// No run fails, and none goes past this bound.
+    Complete(u32),
+    SafeUpTo(u32, Depth),
+    /// Why there can be no proof.
+    Obstacle(String),
+    Model(Vec<Invariant>),
+    /// The clauses have no model, which does not show that the program fails.
+    Derivation,
+}
+
+struct Search<'s> {
+    subject: &'s CProgram,
+    strategy: &'s Strategy,
+    /// Where bounded search goes on, unless it has ended.
+    depth: Option<Depth>,
+    is_obstructed: bool,
+    is_refuted: bool,
+    result: Verification,
+}
+
+/// An engine that stops without a word once it has had some effort.
+struct Briefly<'b>(Deepening<'b>, Duration);
+
+impl Engine<Message<Finding>> for Briefly<'_> {
+    fn run(&mut self, link: &mut dyn Link<Message<Finding>>) -> Result<(), Stop> {
+        let Briefly(search, effort) = self;
+        search.smt.attempt(*effort, || search.run(link))?.ok_or(Stop::GaveUp(""))
+    }
+}
+
+/// Runs the engines under `scheduler`.
+pub fn verify(
+    subject: &CProgram,
+    strategy: &Strategy,
+    scheduler: &mut impl Scheduler,
+) -> Verification {
+    let outcome = Outcome::Unknown("no bound was finished".into());
+    let result = Verification {
+        outcome,
+        invariants: None,
+        engine: None,
+        ending: Ending::Finished,
+        warnings: Vec::new(),
+    };
+    let mut search = Search {
+        subject,
+        strategy,
+        depth: Some(Depth::FIRST),
+        is_obstructed: false,
+        is_refuted: false,
+        result,
+    };
+    if strategy.bound.is_none() {
+        search.run(scheduler, Vec::new(), Some(HEAD_START));
+        search.prove(scheduler);
+    }
+    if search.is_obstructed {
+        scheduler.shorten(TIME_PAST_AN_OBSTACLE);
+    }
+    search.run(scheduler, Vec::new(), None);
+    search.result
+}
+
+impl<'s> Search<'s> {
+    fn is_settled(&self) -> bool {
+        match self.result.outcome {
+            Outcome::Safe(_) => !self.strategy.invariants || self.result.invariants.is_some(),
+            Outcome::Unsafe(_) => true,
+            _ => self.result.ending != Ending::Finished,
+        }
+    }
+
+    /// Runs the Horn solver beside bounded search: over the integers, and then, if that loses too
+    /// much, over bit-vectors.
+    fn prove(&mut self, scheduler: &mut impl Scheduler) {
+        if self.is_settled() || self.is_obstructed {
+            return;
+        }
+        let (terms, wanted) = (&self.subject.terms, self.strategy.invariants);
+        let lowered = match Lowered::new(self.subject, &scheduler.budget().at_most(LOWERING_TIME)) {
+            Ok(lowered) => lowered,
+            Err(cause) => {
+                return self
+                    .result
+                    .warnings
+                    .push(format!("no proof past a bound was tried: {cause}"));
+            }
+        };
+        let over_bits = (!lowered.integers.is_exact).then_some(&lowered.cyclic.clauses);
+        for clauses in [&lowered.integers.program].into_iter().chain(over_bits) {
+            let (mut task, smt) = (Task::new(clauses.clone()), Smt::new(terms));
+            smt.set_budget(scheduler.budget().at_most(LOWERING_TIME));
+            task.simplify(&smt);
+            drop(smt);
+            let present = |terms: &Terms, checked: &Checked| match checked.witness() {
+                Witness::Model(model) if wanted => {
+                    Finding::Model(invariants(terms, &lowered.cyclic, model))
+                }
+                Witness::Model(_) => Finding::Model(Vec::new()),
+                _ => Finding::Derivation,
+            };
+            self.is_refuted = false;
+            self.run(scheduler, solver::entrants(terms, &task, &[], &present), None);
+            if self.is_settled() || self.is_obstructed {
+                break;
+            }
+        }
+    }
+
+    /// Runs bounded search, with at most `effort`, beside `others`.
+    fn run<'p>(
+        &mut self,
+        scheduler: &mut impl Scheduler,
+        mut others: Vec<Entrant<'p, Message<Finding>>>,
+        effort: Option<Duration>,
+    ) where
+        's: 'p,
+    {
+        let (CProgram { terms, program }, limit) = (self.subject, self.strategy.bound.as_ref());
+        let has_solver = !others.is_empty();
+        others.extend(self.depth.map(|depth| Entrant {
+            name: BOUNDED,
+            share: BOUNDED_SHARE,
+            start: Box::new(move |smt| match (Deepening { smt, program, limit, depth }, effort) {
+                (search, Some(effort)) => Box::new(Briefly(search, effort)),
+                (search, None) => Box::new(search),
+            }),
+        }));
+        if self.is_settled() || others.is_empty() {
+            return;
+        }
+        let was_obstructed = self.is_obstructed;
+        let run = scheduler.run(terms, others, &mut |name, message| {
+            self.absorb(name, message);
+            let is_stuck = (has_solver && self.is_refuted)
+                || (effort.is_none() && self.is_obstructed != was_obstructed && limit.is_none());
+            if self.is_settled() || is_stuck {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        });
+        self.result.ending = run.ending;
+        self.result.warnings.extend(run.losses());
+        match run.engines.iter().find(|own| own.name == BOUNDED).map(|own| &own.fate) {
+            None | Some(Fate::Unfinished) => {}
+            Some(Fate::GaveUp(_)) if effort.is_some() => {}
+            Some(fate) => {
+                self.depth = None;
+                if let Fate::GaveUp(cause) = fate {
+                    self.result.warnings.push(format!("bounded search gave up: {cause}"));
+                }
+            }
+        }
+    }
+
+    fn absorb(&mut self, engine: &'static str, message: &Message<Finding>) {
+        let finding = match message {
+            Message::Answer(finding) => finding.clone(),
+            Message::Rejected(cause) => {
+                return self.result.warnings.push(format!(
+                    "internal error: the {engine} engine's witness was rejected: {cause}"
+                ));
+            }
+            Message::Invariants(_) => return,
+        };
+        self.result.outcome = match finding {
+            Finding::Derivation => return self.is_refuted = true,
+            Finding::Fails(failure) => Outcome::Unsafe(Box::new(failure)),
+            Finding::Complete(bound) => {
+                self.depth = None;
+                Outcome::Safe(Some(bound))
+            }
+            Finding::Model(invariants) => {
+                self.result.invariants = self.strategy.invariants.then_some(invariants);
+                Outcome::Safe(None)
+            }
+            Finding::Obstacle(cause) => {
+                self.is_obstructed = true;
+                Outcome::Unknown(cause)
+            }
+            Finding::SafeUpTo(_, _) if self.is_obstructed => return,
+            Finding::SafeUpTo(bound, depth) => {
+                self.depth = Some(depth);
+                Outcome::Bounded(bound)
+            }
+        };
+        self.result.engine = Some(engine);
+    }
+}

@@ -1,0 +1,174 @@
+//! Clauses over bit-vectors as clauses over the integers.
+//!
+//! Wrapping around is written out, except where it is shown not to matter. For that, invariants are
+//! found as if nothing wrapped. If under them every clause means what it does with all its wraps,
+//! they are invariants of the real clauses, by induction, and both sets derive the same facts.
+
+mod number;
+mod translation;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use pihorn_clauses::{
+    Atom, Clause, IdVec, Model, Predicate, PredicateId, Program, Stop, Term, TermSet,
+};
+use pihorn_smt::Smt;
+
+use crate::analyse;
+use translation::{Translation, Vocabulary, Wrap, integer_sort};
+
+/// How often invariants are found again, once some wraps have turned out to matter.
+const MAX_ROUNDS: usize = 3;
+/// The effort for one search for invariants. Without them, more wraps stay.
+const ANALYSIS_EFFORT: Duration = Duration::from_millis(300);
+
+/// Clauses over the integers, with the ids of the bit-vector clauses that they stand for.
+pub struct Integers {
+    /// They derive all that those do, with each word as the number that it stands for.
+    pub program: Program,
+    /// Whether they derive no more, which they may where an operation has no linear meaning.
+    pub is_exact: bool,
+}
+
+/// One way to write a clause.
+#[derive(Clone)]
+struct Version {
+    ignored: BTreeSet<Wrap>,
+    clause: Clause,
+    wraps: Vec<Wrap>,
+    /// The bounds of all its variables. The clause leaves out those that its body implies.
+    bounds: Term,
+    is_exact: bool,
+}
+
+struct Rewriter<'r> {
+    smt: &'r Smt<'r>,
+    arguments: &'r IdVec<PredicateId, Vec<Term>>,
+    vocabulary: Vocabulary<'r>,
+}
+
+/// `source` over the integers. A variable is signed unless it is in `unsigned`, and an argument is
+/// like its variable in `arguments`. Once the budget is spent, the remaining wraps are kept.
+pub fn to_integers(
+    smt: &Smt,
+    source: &Program,
+    arguments: &IdVec<PredicateId, Vec<Term>>,
+    unsigned: &TermSet,
+) -> Integers {
+    let terms = smt.terms();
+    let vocabulary =
+        Vocabulary { terms, unsigned, variables: Default::default(), signs: Default::default() };
+    let mut rewriter = Rewriter { smt, arguments, vocabulary };
+    let predicates = source.predicates.map(|own| Predicate {
+        name: own.name.clone(),
+        sorts: own.sorts.iter().map(|&sort| integer_sort(terms, sort)).collect(),
+    });
+    let empty = Program { predicates, clauses: IdVec::default(), goal: source.goal };
+    let exact: Vec<Version> =
+        source.clauses.iter().map(|own| rewriter.version(own, BTreeSet::new())).collect();
+    let mut best = exact.clone();
+    _ = rewriter.improve(source, &empty, &exact, &mut best);
+    let is_exact = exact.iter().all(|own| own.is_exact);
+    Integers { program: empty.with_clauses(best.into_iter().map(|own| own.clause)), is_exact }
+}
+
+impl Rewriter<'_> {
+    fn version(&mut self, source: &Clause, ignored: BTreeSet<Wrap>) -> Version {
+        let (terms, unsigned) = (self.smt.terms(), self.vocabulary.unsigned);
+        let mut translation = Translation::new(&mut self.vocabulary, &ignored);
+        let mut atom = |atom: &Atom| {
+            let args = atom.args.iter().zip(&self.arguments[atom.predicate]);
+            let args = args.map(|(&arg, like)| translation.term(arg, !unsigned.contains(like)));
+            Atom { predicate: atom.predicate, args: args.collect() }
+        };
+        let (body, head): (Vec<Atom>, Atom) =
+            (source.body.iter().map(&mut atom).collect(), atom(&source.head));
+        let constraint = translation.term(source.constraint, true);
+        let Translation { wraps, words, facts, is_exact, .. } = translation;
+        let given: TermSet = body.iter().flat_map(|atom| &atom.args).copied().collect();
+        // Bounds on every argument would make each polyhedron a box with exponentially many corners.
+        let needed = words.iter().map(|word| match given.contains(&word.term) {
+            true if word.low == 0.into() => terms.ge(word.term, terms.int(0)),
+            true => Term::TRUE,
+            false => word.is_within(terms),
+        });
+        let constraint = terms.and(needed.chain(facts).chain([constraint]));
+        let bounds = terms.and(words.iter().map(|word| word.is_within(terms)));
+        Version { ignored, clause: Clause { head, constraint, body }, wraps, bounds, is_exact }
+    }
+
+    /// Makes `best` better, and keeps it right at every point where it can stop.
+    fn improve(
+        &mut self,
+        source: &Program,
+        empty: &Program,
+        exact: &[Version],
+        best: &mut Vec<Version>,
+    ) -> Result<(), Stop> {
+        let (smt, nothing) = (self.smt, Model::uniform(empty, Term::TRUE));
+        let mut hoped = Vec::new();
+        for ((clause, exact), best) in source.clauses.iter().zip(exact).zip(&mut *best) {
+            let boldest = self.version(clause, exact.wraps.iter().copied().collect());
+            *best = self.between(clause, exact, exact, &boldest, &nothing)?;
+            hoped.push(boldest);
+        }
+        for _ in 0..MAX_ROUNDS {
+            if hoped.iter().zip(&*best).all(|(hoped, best)| hoped.ignored == best.ignored) {
+                break;
+            }
+            let program = empty.with_clauses(hoped.iter().map(|own| own.clause.clone()));
+            let analysis = || analyse(smt, &program, &Default::default());
+            let Some(invariants) = smt.attempt(ANALYSIS_EFFORT, analysis)? else { break };
+            let mut is_stable = true;
+            for (((clause, exact), best), hoped) in
+                source.clauses.iter().zip(exact).zip(&*best).zip(&mut hoped)
+            {
+                let right = self.between(clause, exact, best, hoped, &invariants)?;
+                is_stable &= right.ignored == hoped.ignored;
+                *hoped = right;
+            }
+            if is_stable {
+                *best = hoped;
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// A version that agrees with `exact` under `invariants`, as `safe` does, and is near `bold`.
+    fn between(
+        &mut self,
+        source: &Clause,
+        exact: &Version,
+        safe: &Version,
+        bold: &Version,
+        invariants: &Model,
+    ) -> Result<Version, Stop> {
+        if safe.ignored == bold.ignored || self.agree(exact, bold, invariants)? {
+            return Ok(bold.clone());
+        }
+        let mut best = safe.clone();
+        for wrap in exact
+            .wraps
+            .iter()
+            .filter(|wrap| bold.ignored.contains(wrap) && !safe.ignored.contains(wrap))
+        {
+            let next = self.version(source, best.ignored.iter().chain([wrap]).copied().collect());
+            if self.agree(exact, &next, invariants)? {
+                best = next;
+            }
+        }
+        Ok(best)
+    }
+
+    fn agree(&self, a: &Version, b: &Version, invariants: &Model) -> Result<bool, Stop> {
+        let (terms, clauses) = (self.smt.terms(), [&a.clause, &b.clause]);
+        self.smt.check_budget()?;
+        let [first, second] = clauses.map(|own| own.args().collect::<Vec<_>>());
+        let is_same =
+            terms.and([a.clause.constraint, b.clause.constraint, terms.all_equal(&first, &second)]);
+        let applies = terms.or(clauses.map(|own| invariants.premise(terms, own)));
+        Ok(!self.smt.may_be_sat(terms.and([a.bounds, applies, terms.not(is_same)]))?)
+    }
+}
