@@ -12,6 +12,7 @@ say() {
 is_present() {
     case $1 in
         build-essential) is_present make && is_present gcc && is_present g++ ;;
+        gcc-multilib) echo '#include <errno.h>' | cc -m32 -E - >/dev/null 2>&1 ;;
         *) command -v "$1" >/dev/null ;;
     esac
 }

@@ -1,6 +1,7 @@
 //! The `pihorn` command, run as a user runs it.
 
 mod bench;
+mod c;
 mod infer;
 mod limits;
 mod pi_horn_flags;

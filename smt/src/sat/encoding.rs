@@ -17,10 +17,8 @@ impl Terminator for Deadline {
 }
 
 /// A value for each gate up to `root`, of which the inputs' make `root` true, if there are such.
+/// `root` is not constant.
 pub fn satisfy(gates: &Gates, root: Wire, budget: &Budget) -> Result<Option<Vec<bool>>, Stop> {
-    if root.is_constant() {
-        return Ok((root == Wire::TRUE).then(Vec::new));
-    }
     let mut variables = vec![0; root.gate() + 1];
     variables[root.gate()] = 1;
     for at in (1..=root.gate()).rev() {

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod encoding;
 mod gates;
+mod simulation;
 
 use pihorn_clauses::{Bits, Budget, Int, Op, Sort, Stop, Term, TermMap, Terms, Valuation, Value};
 
@@ -28,7 +29,17 @@ impl<'t> Circuit<'t> {
     /// A model of `formula`, if it has one. The formula has been evaluated in it.
     pub fn solve(&mut self, formula: Term, budget: &Budget) -> Result<Option<Valuation>, Stop> {
         let root = self.wire(formula, budget)?;
-        let Some(values) = encoding::satisfy(&self.gates, root, budget)? else { return Ok(None) };
+        if root == Wire::FALSE {
+            return Ok(None);
+        }
+        let variables = self.terms.variables([formula]);
+        let inputs: Vec<Word> = variables.iter().flat_map(|own| self.words[own].clone()).collect();
+        let guessed = simulation::guess(&self.gates, root, &inputs).map(|values| Ok(Some(values)));
+        let Some(values) =
+            guessed.unwrap_or_else(|| encoding::satisfy(&self.gates, root, budget))?
+        else {
+            return Ok(None);
+        };
         let value = |variable: Term| {
             let is_set = |wire: &Wire| values.get(wire.gate()) == Some(&true);
             let word = self.words[&variable].iter().flatten();
@@ -39,8 +50,7 @@ impl<'t> Circuit<'t> {
                 _ => Value::Bool(number == Int::ONE),
             }
         };
-        let mut valuation: Valuation =
-            self.terms.variables([formula]).into_iter().map(|own| (own, value(own))).collect();
+        let mut valuation: Valuation = variables.into_iter().map(|own| (own, value(own))).collect();
         match valuation.holds(self.terms, formula) {
             true => Ok(Some(valuation)),
             false => Err(Stop::GaveUp("internal error: a circuit's model is not its formula's")),

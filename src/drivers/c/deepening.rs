@@ -28,10 +28,12 @@ pub struct Depth {
     step: u32,
     /// The instructions within the last bound.
     length: u64,
+    /// See [`Bound::is_optimistic`].
+    is_optimistic: bool,
 }
 
 impl Depth {
-    pub const FIRST: Depth = Depth { next: 2, step: 1, length: u64::MAX };
+    pub const FIRST: Depth = Depth { next: 2, step: 1, length: u64::MAX, is_optimistic: true };
 }
 
 pub struct Deepening<'d> {
@@ -49,7 +51,11 @@ impl Engine<Message<Finding>> for Deepening<'_> {
             while link.receive().is_some() {}
             let passes =
                 self.limit.map_or(self.depth.next, |limit| self.depth.next.min(limit.passes));
-            let bound = Bound { passes, ..self.limit.cloned().unwrap_or_default() };
+            let bound = Bound {
+                passes,
+                is_optimistic: self.depth.is_optimistic,
+                ..self.limit.cloned().unwrap_or_default()
+            };
             let (unwound, mut circuit) =
                 (unwind(terms, self.program, &bound, &budget)?, Circuit::new(terms));
             let obstacle = match search(terms, self.program, &unwound, &mut circuit, &budget)? {
@@ -59,6 +65,14 @@ impl Engine<Message<Finding>> for Deepening<'_> {
                 }
                 other => other,
             };
+            let is_spurious =
+                matches!(&obstacle, Some(Finding::Obstacle(cause)) if cause == NO_REPLAY);
+            if bound.is_optimistic
+                && (is_spurious || circuit.solve(unwound.stray, &budget)?.is_some())
+            {
+                self.depth.is_optimistic = false;
+                continue;
+            }
             let is_complete = circuit.solve(unwound.beyond, &budget)?.is_none();
             let Depth { step, length, .. } = self.depth;
             let step = if unwound.length / STEEP_GROWTH > length {
@@ -66,7 +80,12 @@ impl Engine<Message<Finding>> for Deepening<'_> {
             } else {
                 step.saturating_mul(2)
             };
-            self.depth = Depth { next: passes.saturating_add(step), step, length: unwound.length };
+            self.depth = Depth {
+                next: passes.saturating_add(step),
+                step,
+                length: unwound.length,
+                ..self.depth
+            };
             link.send(Message::Answer(match obstacle {
                 Some(obstacle) => obstacle,
                 None if is_complete => Finding::Complete(passes),
@@ -98,7 +117,9 @@ fn search(
         obstacle = Some(NO_REPLAY.to_owned());
     }
     let any: Term = terms.or(unwound.unsupported.iter().map(|(is_reached, _)| *is_reached));
-    if let Some(mut model) = circuit.solve(any, budget)? {
+    if obstacle.is_none()
+        && let Some(mut model) = circuit.solve(any, budget)?
+    {
         let reached =
             unwound.unsupported.iter().find(|(is_reached, _)| model.holds(terms, *is_reached));
         obstacle = reached.map(|(_, error)| error.to_string());

@@ -3,6 +3,7 @@
 mod clauses;
 mod deepening;
 mod precondition;
+mod testing;
 mod verify;
 
 use pihorn_c::{Error, Options, Program, Source};

@@ -1,7 +1,8 @@
 //! Whether a C program can fail.
 //!
-//! Bounded search has a short time alone, which settles most programs. It then goes on beside the
-//! Horn solver. Only a replayed run counts as a failure, so the solver is there for proofs.
+//! Bounded search has a short time alone, which settles most programs. It then goes on beside
+//! random testing and the Horn solver. Only a replayed run counts as a failure, so the solver is
+//! there for proofs.
 
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use super::CProgram;
 use super::clauses::{Invariant, Lowered, invariants};
 use super::deepening::{Deepening, Depth};
+use super::testing::Testing;
 use crate::Ending;
 use crate::schedule::{Fate, Scheduler};
 
@@ -28,6 +30,7 @@ const LOWERING_TIME: Duration = Duration::from_millis(1500);
 const TIME_PAST_AN_OBSTACLE: Duration = Duration::from_secs(2);
 /// Bounded search gets about as much time as the Horn solver's engines together.
 const BOUNDED_SHARE: u32 = 120;
+const TESTING_SHARE: u32 = 50;
 const BOUNDED: &str = "unwinding";
 
 /// How to verify. The defaults run bounded search and the Horn solver side by side.
@@ -198,6 +201,13 @@ impl<'s> Search<'s> {
                 (search, Some(effort)) => Box::new(Briefly(search, effort)),
                 (search, None) => Box::new(search),
             }),
+        }));
+        let is_open = !self.is_obstructed && !matches!(self.result.outcome, Outcome::Safe(_));
+        let tests = is_open && effort.is_none() && limit.is_none();
+        others.extend(tests.then(|| Entrant {
+            name: "testing",
+            share: TESTING_SHARE,
+            start: Box::new(move |smt| Box::new(Testing::new(smt, program))),
         }));
         if self.is_settled() || others.is_empty() {
             return;

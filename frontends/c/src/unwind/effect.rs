@@ -104,7 +104,7 @@ impl Unwinder<'_> {
             }
             (Instruction::Scramble { .. }, &[to, size]) => {
                 let (accesses, unknown) = (
-                    self.memory.accesses(&state.store, to, terms.like(1, to)),
+                    self.memory.accesses(&state.store, to, terms.like(1, to), false),
                     self.memory.layers.arbitrary(),
                 );
                 self.choose(state, Term::TRUE, to, Some(unknown.under));
@@ -135,10 +135,16 @@ impl Unwinder<'_> {
 
     /// The ways in which an access is valid, and whether it is. One of no bytes always is.
     fn access(&mut self, state: &State, pointer: Term, size: Term) -> (Vec<Access>, Term) {
-        let accesses = self.memory.accesses(&state.store, pointer, size);
+        let accesses = self.memory.accesses(&state.store, pointer, size, self.bound.is_optimistic);
         let is_valid =
             self.terms.or(accesses.iter().map(|own| own.holds).chain([self.terms.is_zero(size)]));
         self.require(state, Fault::Dereference, is_valid);
+        if self.bound.is_optimistic
+            && !self.program.checks.has(Fault::Dereference)
+            && self.memory.origins(pointer).is_none()
+        {
+            self.strays.push(self.terms.and([state.guard.formula(), self.terms.not(is_valid)]));
+        }
         (accesses, is_valid)
     }
 

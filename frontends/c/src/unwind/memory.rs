@@ -20,6 +20,9 @@ use crate::words::Words;
 /// is suspected to be lost.
 const SCANNED_BYTES: u64 = 1 << 10;
 
+/// The most parts of a pointer that are looked at for its constant values. Beyond that, its offset is a term.
+const MOST_CASES: usize = 1 << 12;
+
 /// The objects that may be alive on one path, by address, each with when it is.
 pub type Store = OrdMap<u64, (Term, Content)>;
 
@@ -132,10 +135,16 @@ impl<'t> Memory<'t> {
     }
 
     /// The objects in `store` that `pointer` may point to, each with when it is alive and its offset.
-    fn candidates(&mut self, store: &Store, pointer: Term) -> Vec<(u64, Term, Term)> {
-        let objects: Vec<u64> = self
-            .origins(pointer)
-            .map_or_else(|| store.keys().copied().collect(), |own| own.iter().copied().collect());
+    fn candidates(
+        &mut self,
+        store: &Store,
+        pointer: Term,
+        is_optimistic: bool,
+    ) -> Vec<(u64, Term, Term)> {
+        let objects: Vec<u64> = match self.origins(pointer) {
+            None if !is_optimistic => store.keys().copied().collect(),
+            _ => self.origins[&pointer].0.iter().copied().collect(),
+        };
         let offset = |object: u64| self.minus(pointer, self.word(object, self.width));
         objects
             .into_iter()
@@ -144,8 +153,15 @@ impl<'t> Memory<'t> {
     }
 
     /// The ways in which `size` bytes at `pointer` can be within a live object.
-    pub fn accesses(&mut self, store: &Store, pointer: Term, size: Term) -> Vec<Access> {
-        let (terms, candidates) = (self.terms, self.candidates(store, pointer));
+    pub fn accesses(
+        &mut self,
+        store: &Store,
+        pointer: Term,
+        size: Term,
+        is_optimistic: bool,
+    ) -> Vec<Access> {
+        let (terms, candidates) = (self.terms, self.candidates(store, pointer, is_optimistic));
+        let values = self.values(pointer, is_optimistic && !self.origins[&pointer].1);
         let access = |(object, alive, offset): (u64, Term, Term)| {
             let room = self.objects[&object].size;
             let is_outside = terms.or([
@@ -154,36 +170,51 @@ impl<'t> Memory<'t> {
             ]);
             Access { object, offset, holds: terms.and([alive, terms.not(is_outside)]) }
         };
+        let cases = |(object, alive, offset): (u64, Term, Term)| {
+            let Some(values) = &values else { return vec![(object, alive, offset)] };
+            let room = self.small(self.objects[&object].size).unwrap_or(u64::MAX);
+            let is_near = |value: &&u64| **value - object <= room;
+            let case = |&value: &u64| {
+                let value = self.like(value, pointer);
+                (
+                    object,
+                    terms.and([alive, terms.eq(pointer, value)]),
+                    self.minus(value, self.like(object, pointer)),
+                )
+            };
+            values.range(object..).take_while(is_near).map(case).collect()
+        };
         candidates
             .into_iter()
-            .flat_map(|own| self.cases(own))
+            .flat_map(cases)
             .map(access)
             .filter(|own| own.holds != Term::FALSE)
             .collect()
     }
 
-    /// The same candidate once for each constant that its offset can be, if it can be no other.
-    fn cases(&self, (object, alive, offset): (u64, Term, Term)) -> Vec<(u64, Term, Term)> {
-        let terms = self.terms;
-        let (choice, shift) = match (terms.op(offset), terms.args(offset)) {
-            (Op::Bits(BitOp::Add), &[choice, shift]) if terms.as_bits(shift).is_some() => {
-                (choice, shift)
-            }
-            _ => (offset, self.like(0, offset)),
-        };
-        let (mut open, mut seen, mut values) = (vec![choice], BTreeSet::new(), BTreeSet::new());
-        while let Some(term) = open.pop() {
+    /// The constants that `pointer` can be, if it can be nothing else. With `skips_unknown`, what is
+    /// computed from no address is left out.
+    fn values(&self, pointer: Term, skips_unknown: bool) -> Option<BTreeSet<u64>> {
+        let (terms, mut seen, mut values) = (self.terms, BTreeSet::new(), BTreeSet::new());
+        let mut open = vec![(pointer, self.like(0, pointer))];
+        while let Some((term, shift)) = open.pop() {
             match (terms.op(term), terms.args(term)) {
-                _ if !seen.insert(term) => {}
-                (Op::Ite, args) => open.extend(&args[1..]),
-                (Op::Bits(BitOp::Constant(_)), _) => _ = values.insert(self.plus(term, shift)),
-                _ => return vec![(object, alive, offset)],
+                _ if !seen.insert((term, shift)) => {}
+                _ if seen.len() > MOST_CASES => return None,
+                (Op::Ite, args) => open.extend(args[1..].iter().map(|&own| (own, shift))),
+                (Op::Bits(BitOp::Add), &[rest, more]) if terms.as_bits(more).is_some() => {
+                    open.push((rest, self.plus(shift, more)))
+                }
+                (Op::Bits(BitOp::Constant(_)), _) => {
+                    values.extend(self.small(self.plus(term, shift)))
+                }
+                _ if skips_unknown
+                    && self.origins[&term].0.is_empty()
+                    && self.small(shift).and_then(|own| self.addresses.nearest(own)).is_none() => {}
+                _ => return None,
             }
         }
-        values
-            .into_iter()
-            .map(|value| (object, terms.and([alive, terms.eq(offset, value)]), value))
-            .collect()
+        Some(values)
     }
 
     /// The word of `count` bytes that one of `accesses` reads, or else `otherwise`.
@@ -234,7 +265,7 @@ impl<'t> Memory<'t> {
 
     /// The size of the live object that starts at `pointer`, or else 0.
     pub fn measure(&mut self, store: &Store, pointer: Term) -> Term {
-        let (terms, candidates) = (self.terms, self.candidates(store, pointer));
+        let (terms, candidates) = (self.terms, self.candidates(store, pointer, false));
         candidates.into_iter().fold(self.like(0, pointer), |other, (object, alive, offset)| {
             terms.ite(terms.and([alive, self.is_zero(offset)]), self.objects[&object].size, other)
         })
@@ -243,7 +274,7 @@ impl<'t> Memory<'t> {
     /// Ends the life of the object that starts at `pointer`, and returns whether there is such a one.
     pub fn release(&mut self, store: &mut Store, pointer: Term, on_heap: bool) -> Term {
         let (terms, mut hits) = (self.terms, Vec::new());
-        for (object, alive, offset) in self.candidates(store, pointer) {
+        for (object, alive, offset) in self.candidates(store, pointer, false) {
             let is_hit = terms
                 .and([self.is_zero(offset), (self.objects[&object].on_heap == on_heap).into()]);
             hits.push(terms.and([alive, is_hit]));
@@ -271,10 +302,8 @@ impl<'t> Memory<'t> {
         }
         let mut edges = Vec::new();
         for (holder, pointer) in pointers {
-            let known = self
-                .origins(pointer)
-                .map(|_| self.accesses(store, pointer, terms.like(0, pointer)));
-            edges.extend(known.into_iter().flatten().map(|access| (holder, access)));
+            let accesses = self.accesses(store, pointer, terms.like(0, pointer), true);
+            edges.extend(accesses.into_iter().map(|access| (holder, access)));
         }
         let mut is_found: BTreeMap<u64, Term> = store
             .iter()

@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 use crate::guard::Guard;
 use crate::place::Error;
 use crate::program::{Fault, FunctionId, Instruction, Program, Statement};
-use crate::replay::{Choices, Chosen};
+use crate::replay::{Choices, Chosen, word};
 use crate::words::{Words, with_stack};
 use content::LayerId;
 use memory::{Memory, Store};
@@ -35,6 +35,9 @@ pub struct Bound {
     pub loops: BTreeMap<String, u32>,
     /// Whether this also holds for a loop that no path can leave yet. Otherwise that may turn more often.
     pub is_strict: bool,
+    /// Whether a pointer is taken to lead only to the objects that it is computed from, although it
+    /// may also be unknown. The formulas are then much smaller, and exact unless a run is stray.
+    pub is_optimistic: bool,
 }
 
 /// All runs of a program up to a bound, as formulas over their choices.
@@ -43,6 +46,8 @@ pub struct Unwound {
     pub failing: Term,
     /// That it goes past the bound.
     pub beyond: Term,
+    /// That it follows a pointer in a way that was left out, and does not count as failing for it.
+    pub stray: Term,
     /// That it reaches each construct that is not modelled.
     pub unsupported: Vec<(Term, Error)>,
     /// How many instructions they have together.
@@ -74,7 +79,7 @@ impl Unwound {
                 });
                 // The first read of an offset decides, so it comes last here.
                 let bytes = reads.rev().collect();
-                choices.push(Chosen { value: bits(*value), bytes });
+                choices.push(Chosen { value: word(&bits(*value)), bytes });
             }
         }
         Choices(choices)
@@ -110,6 +115,7 @@ struct Unwinder<'u> {
     depths: FxHashMap<FunctionId, u64>,
     failures: Vec<Term>,
     cut: Vec<Term>,
+    strays: Vec<Term>,
     found: Unwound,
 }
 
@@ -125,6 +131,7 @@ pub fn unwind(
     let found = Unwound {
         failing: Term::FALSE,
         beyond: Term::FALSE,
+        stray: Term::FALSE,
         length: 0,
         unsupported,
         choices,
@@ -143,6 +150,7 @@ pub fn unwind(
         depths,
         failures,
         cut,
+        strays: Vec::new(),
         found,
     };
     let state = State {
@@ -155,10 +163,11 @@ pub fn unwind(
         unwinder.choose(&state, Term::TRUE, Term::TRUE, Some(state.store[address].1.under));
     }
     unwinder.run(program.start, state)?;
-    let Unwinder { failures, cut, found, memory, .. } = unwinder;
+    let Unwinder { failures, cut, strays, found, memory, .. } = unwinder;
     Ok(Unwound {
         failing: terms.or(failures),
         beyond: terms.or(cut),
+        stray: terms.or(strays),
         unknown: memory.layers.unknown,
         ..found
     })

@@ -185,6 +185,11 @@ fn loop_bound(text: String) -> Result<(String, u32), &'static str> {
 impl Unwinding {
     pub fn bound(&self) -> Option<Bound> {
         let passes = self.unwind.or((!self.unwindset.is_empty()).then_some(u32::MAX))?;
-        Some(Bound { passes, loops: self.unwindset.iter().cloned().collect(), is_strict: true })
+        Some(Bound {
+            passes,
+            loops: self.unwindset.iter().cloned().collect(),
+            is_strict: true,
+            ..Bound::default()
+        })
     }
 }

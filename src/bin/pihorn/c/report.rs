@@ -73,15 +73,16 @@ pub fn steps(run: &Run, is_whole: bool) -> String {
     let count = if is_whole { shown.len() } else { shown.len().min(MOST_INPUTS) };
     let place = |step: &TraceStep| format!("{}:{}", step.location.file, step.location.line);
     let width = shown[..count].iter().map(|step| place(step).chars().count()).max().unwrap_or(0);
-    let lines = shown[..count]
+    let mut lines = shown[..count]
         .iter()
-        .map(|step| format!("  {:width$}  {} = {}\n", place(step), step.name, step.value));
-    lines
-        .chain(
-            (count < shown.len())
-                .then(|| format!("  ... {} more; --trace shows all\n", shown.len() - count)),
-        )
-        .collect()
+        .map(|step| format!("  {:width$}  {} = {}\n", place(step), step.name, step.value))
+        .collect_vec();
+    if count < shown.len() {
+        lines.push("  ... --trace shows more\n".into());
+    } else if is_whole && run.omitted > 0 {
+        lines.insert(count / 2, format!("  ... {} more\n", run.omitted));
+    }
+    lines.concat()
 }
 
 pub fn json(result: &Verification, elapsed: Duration) -> String {
@@ -95,7 +96,7 @@ pub fn json(result: &Verification, elapsed: Duration) -> String {
         "verdict": verdict,
         "bound": bound,
         "reason": reason,
-        "failure": run.map(|run| json!({ "check": Check::name(run.fault), "location": run.location, "trace": run.trace })),
+        "failure": run.map(|run| json!({ "check": Check::name(run.fault), "location": run.location, "trace": run.trace, "omitted": run.omitted })),
         "invariants": result.invariants,
         "engine": result.engine,
         "milliseconds": elapsed.as_micros() as f64 / 1e3,
