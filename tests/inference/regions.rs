@@ -36,9 +36,12 @@ impl Observed {
     pub fn within(&self, found: &Preconditions, region: &Region) -> Inputs {
         let terms = Terms::new();
         let formula = read_back(&terms, &found.variables, &region.to_string());
+        // A large region may name its shared parts with variables of its own.
+        let smt = Smt::new(&terms);
         let is_inside = |input: &&Vec<i64>| {
             let args = input.iter().map(|&value| terms.int(value)).collect_vec();
-            terms.instantiate(formula, &args) == Term::TRUE
+            let rest = terms.instantiate(formula, &args);
+            rest == Term::TRUE || (rest != Term::FALSE && smt.is_sat(rest).unwrap())
         };
         self.tried.iter().filter(is_inside).cloned().collect()
     }

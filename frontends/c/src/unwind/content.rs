@@ -12,6 +12,9 @@ use crate::words::{Words, with_stack};
 
 /// The longest copy or fill that becomes cells.
 const MOST_BYTES_AS_CELLS: u64 = 1 << 12;
+/// The longest copy between unknown offsets that goes word by word. As a layer it is cheaper to make,
+/// but each one can double the offsets that a later read has to follow.
+const MOST_BYTES_AS_WORDS: u64 = 1 << 7;
 /// The widest cell, in bytes.
 const WIDEST: u64 = 32;
 /// How far into an offset its alignment is looked for.
@@ -275,6 +278,11 @@ impl<'t> Layers<'t> {
             (Source::Bytes(other, from), Some(_), Some(count)) if self.small(*from).is_some() => {
                 let from = self.small(*from).unwrap_or(0);
                 self.pieces(other, from, from + count, u64::from(self.width / 8))
+            }
+            (Source::Bytes(other, from), _, Some(count @ 1..=MOST_BYTES_AS_WORDS)) => {
+                let step = (1 << count.trailing_zeros()).min(u64::from(self.width / 8));
+                let read = |nth: u64| self.read(other, self.offset(*from, nth * step), step);
+                (0..count / step).map(read).collect()
             }
             _ => return self.content(Layer::Range { older: content, offset, size, source }),
         };
