@@ -51,7 +51,7 @@ build() {
     if [ -x "$pihorn" ]; then
         (cd "$root" && cargo build --release --locked --quiet)
     else
-        say "Building pihorn. The first build compiles Yices and takes about ten minutes."
+        say "Building pihorn. The first build compiles Yices and CaDiCaL, and takes about ten minutes."
         (cd "$root" && cargo build --release --locked)
     fi
 }

@@ -34,13 +34,13 @@ pub fn satisfy(gates: &Gates, root: Wire, budget: &Budget) -> Result<Option<Vec<
     }
     let literal = |wire: Wire| variables[wire.gate()] * if wire.is_negated() { -1 } else { 1 };
     let mut solver = CaDiCal::new();
-    solver.set("quiet".into(), 1);
-    solver.set("factor".into(), 0);
-    solver.set("phase".into(), 0);
+    solver.set("quiet", 1);
+    solver.set("factor", 0);
+    solver.set("phase", 0);
     solver.declare_more_variables(count);
     solver.clause6(&[literal(root)]);
     for (at, &own) in variables.iter().enumerate().filter(|(_, own)| **own != 0) {
-        if own as usize % GATES_PER_CHECK == 0 {
+        if (own as usize).is_multiple_of(GATES_PER_CHECK) {
             budget.check()?;
         }
         define(&mut solver, own, gates.all[at], literal);

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use pihorn_c::{Bound, Cyclic, Location, cyclic, unwind};
 use pihorn_clauses::c::{self, Arithmetic, Variable};
 use pihorn_clauses::{Atom, Budget, Clause, Model, Program, Stop, Term, Terms};
-use pihorn_smt::{Smt, tidy};
+use pihorn_smt::tidy;
 use pihorn_transforms::{Integers, to_integers};
 use serde::{Deserialize, Serialize};
 
@@ -21,9 +21,9 @@ pub struct Lowered {
 
 impl Lowered {
     pub fn new(CProgram { terms, program }: &CProgram, budget: &Budget) -> Result<Lowered, Stop> {
-        let (cyclic, smt) = (cyclic(terms, program, budget)?, Smt::new(terms));
-        smt.set_budget(budget.clone());
-        let integers = to_integers(&smt, &cyclic.clauses, &cyclic.arguments, &cyclic.unsigned);
+        let cyclic = cyclic(terms, program, budget)?;
+        let integers =
+            to_integers(terms, &cyclic.clauses, &cyclic.arguments, &cyclic.unsigned, budget);
         Ok(Lowered { cyclic, integers })
     }
 

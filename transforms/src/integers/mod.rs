@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use pihorn_clauses::{
-    Atom, Clause, IdVec, Model, Predicate, PredicateId, Program, Stop, Term, TermSet,
+    Atom, Budget, Clause, IdVec, Model, Predicate, PredicateId, Program, Stop, Term, TermSet, Terms,
 };
 use pihorn_smt::Smt;
 
@@ -22,6 +22,8 @@ use translation::{Translation, Vocabulary, Wrap, integer_sort};
 const MAX_ROUNDS: usize = 3;
 /// The effort for one search for invariants. Without them, more wraps stay.
 const ANALYSIS_EFFORT: Duration = Duration::from_millis(300);
+/// How many questions one session answers. Yices spends time on all its session's terms in each.
+const QUESTIONS_PER_SESSION: usize = 128;
 
 /// Clauses over the integers, with the ids of the bit-vector clauses that they stand for.
 pub struct Integers {
@@ -43,7 +45,9 @@ struct Version {
 }
 
 struct Rewriter<'r> {
-    smt: &'r Smt<'r>,
+    budget: &'r Budget,
+    session: Option<Smt<'r>>,
+    questions: usize,
     arguments: &'r IdVec<PredicateId, Vec<Term>>,
     vocabulary: Vocabulary<'r>,
 }
@@ -51,15 +55,15 @@ struct Rewriter<'r> {
 /// `source` over the integers. A variable is signed unless it is in `unsigned`, and an argument is
 /// like its variable in `arguments`. Once the budget is spent, the remaining wraps are kept.
 pub fn to_integers(
-    smt: &Smt,
+    terms: &Terms,
     source: &Program,
     arguments: &IdVec<PredicateId, Vec<Term>>,
     unsigned: &TermSet,
+    budget: &Budget,
 ) -> Integers {
-    let terms = smt.terms();
     let vocabulary =
         Vocabulary { terms, unsigned, variables: Default::default(), signs: Default::default() };
-    let mut rewriter = Rewriter { smt, arguments, vocabulary };
+    let mut rewriter = Rewriter { budget, session: None, questions: 0, arguments, vocabulary };
     let predicates = source.predicates.map(|own| Predicate {
         name: own.name.clone(),
         sorts: own.sorts.iter().map(|&sort| integer_sort(terms, sort)).collect(),
@@ -73,9 +77,18 @@ pub fn to_integers(
     Integers { program: empty.with_clauses(best.into_iter().map(|own| own.clause)), is_exact }
 }
 
-impl Rewriter<'_> {
+impl<'r> Rewriter<'r> {
+    /// The session for one more question.
+    fn smt(&mut self) -> &Smt<'r> {
+        self.questions += 1;
+        self.session.take_if(|_| self.questions.is_multiple_of(QUESTIONS_PER_SESSION));
+        let smt = self.session.get_or_insert_with(|| Smt::new(self.vocabulary.terms));
+        smt.set_budget(self.budget.clone());
+        smt
+    }
+
     fn version(&mut self, source: &Clause, ignored: BTreeSet<Wrap>) -> Version {
-        let (terms, unsigned) = (self.smt.terms(), self.vocabulary.unsigned);
+        let (terms, unsigned) = (self.vocabulary.terms, self.vocabulary.unsigned);
         let mut translation = Translation::new(&mut self.vocabulary, &ignored);
         let mut atom = |atom: &Atom| {
             let args = atom.args.iter().zip(&self.arguments[atom.predicate]);
@@ -106,7 +119,7 @@ impl Rewriter<'_> {
         exact: &[Version],
         best: &mut Vec<Version>,
     ) -> Result<(), Stop> {
-        let (smt, nothing) = (self.smt, Model::uniform(empty, Term::TRUE));
+        let nothing = Model::uniform(empty, Term::TRUE);
         let mut hoped = Vec::new();
         for ((clause, exact), best) in source.clauses.iter().zip(exact).zip(&mut *best) {
             let boldest = self.version(clause, exact.wraps.iter().copied().collect());
@@ -118,6 +131,7 @@ impl Rewriter<'_> {
                 break;
             }
             let program = empty.with_clauses(hoped.iter().map(|own| own.clause.clone()));
+            let smt = self.smt();
             let analysis = || analyse(smt, &program, &Default::default());
             let Some(invariants) = smt.attempt(ANALYSIS_EFFORT, analysis)? else { break };
             let mut is_stable = true;
@@ -162,13 +176,13 @@ impl Rewriter<'_> {
         Ok(best)
     }
 
-    fn agree(&self, a: &Version, b: &Version, invariants: &Model) -> Result<bool, Stop> {
-        let (terms, clauses) = (self.smt.terms(), [&a.clause, &b.clause]);
-        self.smt.check_budget()?;
+    fn agree(&mut self, a: &Version, b: &Version, invariants: &Model) -> Result<bool, Stop> {
+        let (terms, clauses) = (self.vocabulary.terms, [&a.clause, &b.clause]);
+        self.budget.check()?;
         let [first, second] = clauses.map(|own| own.args().collect::<Vec<_>>());
         let is_same =
             terms.and([a.clause.constraint, b.clause.constraint, terms.all_equal(&first, &second)]);
         let applies = terms.or(clauses.map(|own| invariants.premise(terms, own)));
-        Ok(!self.smt.may_be_sat(terms.and([a.bounds, applies, terms.not(is_same)]))?)
+        Ok(!self.smt().may_be_sat(terms.and([a.bounds, applies, terms.not(is_same)]))?)
     }
 }

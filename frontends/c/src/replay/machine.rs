@@ -93,7 +93,7 @@ impl<'m> Machine<'m> {
         let mut outcome = self.start().ok_or(End::Quiet);
         while outcome.is_ok()
             && self.length < limit
-            && (self.length % STEPS_PER_CHECK > 0 || budget.remains())
+            && (!self.length.is_multiple_of(STEPS_PER_CHECK) || budget.remains())
         {
             (outcome, self.length) = (self.step(evaluator), self.length + 1);
         }
