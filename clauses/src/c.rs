@@ -28,6 +28,9 @@ pub enum Arithmetic {
     Acsl,
 }
 
+/// The bits that are left for adding up the summands of one sum.
+const SPARE_BITS: u64 = 8;
+
 struct Writer<'w> {
     terms: &'w Terms,
     variables: &'w [Option<Variable>],
@@ -88,13 +91,16 @@ impl Writer<'_> {
         let is_lone = |side: &[(Term, Rational)]| matches!(side, [(own, factor)] if factor.is_one() && self.terms.is_variable(*own));
         let is_plain = is_lone(&left)
             && (right.is_empty() || (is_lone(&right) && constant.is_zero()))
-            && (variables.iter().all(|own| own.is_signed || own.width < 32)
+            && ((variables.iter().all(|own| own.is_signed || own.width < 32)
+                && constant.numer().bits() < 64)
                 || (variables.iter().all(|own| !own.is_signed) && !constant.is_negative()));
-        let is_wide = variables.iter().any(|own| own.width > 32)
-            || !self.terms.subterms([literal]).all(|own| *self.terms.op(own) != Op::Mul);
+        let bits =
+            left.iter().chain(&right).map(|(own, factor)| self.bits(*own) + factor.numer().bits());
+        let bits = bits.chain([constant.numer().bits()]).max().unwrap_or(0) + SPARE_BITS;
         let cast = match () {
             () if is_plain || self.arithmetic == Arithmetic::Acsl => "",
-            () if is_wide => "(__int128)",
+            () if bits > 127 => return None,
+            () if bits > 63 => "(__int128)",
             () => "(long long)",
         };
         let sign = match sign {
@@ -110,6 +116,48 @@ impl Writer<'_> {
             self.sum(&left, &Rational::zero(), cast)?,
             self.sum(&right, &constant, cast)?
         ))
+    }
+
+    /// A bound on the bits in the size of `term`, and of what is computed on the way to it.
+    fn bits(&self, term: Term) -> u64 {
+        let terms = self.terms;
+        let parts = terms
+            .args(term)
+            .iter()
+            .filter(|&&own| terms.sort(own) != Sort::Bool)
+            .map(|&own| self.bits(own));
+        match terms.op(term) {
+            Op::Variable(_) => self.variable(term).map_or(0, |own| own.width.into()),
+            Op::Mul => parts.sum(),
+            Op::Ite | Op::Div | Op::Mod => parts.max().unwrap_or(0) + 1,
+            _ => {
+                let linear = terms.linear(term);
+                let summands = summands(terms, &linear);
+                let bits = summands.iter().map(|(own, factor)| {
+                    if *own == term {
+                        u64::from(u8::MAX)
+                    } else {
+                        self.bits(*own) + factor.numer().bits()
+                    }
+                });
+                bits.chain([linear.constant.numer().bits()]).max().unwrap_or(0)
+                    + summands.len() as u64
+            }
+        }
+    }
+
+    /// The size of `value`, as a number that has `cast` if no `long long` holds it.
+    fn number(&self, value: &Rational, cast: &str) -> String {
+        let size = value.numer().big().abs();
+        match size.bits() {
+            bits if bits < 64 || self.arithmetic == Arithmetic::Acsl => size.to_string(),
+            64 => format!("{cast}{size}u"),
+            _ => {
+                let (high, cast) =
+                    (&size >> 64_u32, if cast.is_empty() { "(unsigned __int128)" } else { cast });
+                format!("({cast}{high}u << 64 | {}u)", size - (&high << 64_u32))
+            }
+        }
     }
 
     /// The first summand and each product get `cast`, and C converts the others.
@@ -129,17 +177,11 @@ impl Writer<'_> {
             )?;
             parts.push((
                 factor.is_negative(),
-                if is_unit { own } else { format!("{} * {own}", factor.abs()) },
+                if is_unit { own } else { format!("{} * {own}", self.number(factor, cast)) },
             ));
         }
         if parts.is_empty() || !constant.is_zero() {
-            let is_huge = self.arithmetic == Arithmetic::C && constant.numer().bits() > 63;
-            let number = if is_huge {
-                format!("{cast}{}u", constant.abs())
-            } else {
-                constant.abs().to_string()
-            };
-            parts.push((constant.is_negative(), number));
+            parts.push((constant.is_negative(), self.number(constant, cast)));
         }
         let signed = parts.into_iter().enumerate().map(|(at, (is_negative, text))| {
             match (at, is_negative) {
@@ -166,7 +208,10 @@ impl Writer<'_> {
                 format!("({} ? {} : {})", self.grouped(condition)?, whole(a)?, whole(b)?)
             }
             (op @ (Op::Div | Op::Mod), &[a, b]) => {
-                let (a, m) = (whole(a)?, terms.constant_divisor(b)?);
+                let (a, m) = (
+                    whole(a)?,
+                    self.number(terms.constant_divisor(b).filter(|own| own.is_positive())?, cast),
+                );
                 let rest = format!("(({a} % {m} + {m}) % {m})");
                 if *op == Op::Mod { rest } else { format!("(({a} - {rest}) / {m})") }
             }

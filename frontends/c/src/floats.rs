@@ -266,14 +266,20 @@ impl<'t> Format<'t> {
         })
     }
 
-    /// `x` without its fraction, in `width` bits. C leaves the result open if it does not fit.
+    /// `x` without its fraction, in `width` signed bits. If it does not fit, the least number, as on x86.
     pub fn truncated(self, x: Term, width: u32) -> Term {
         let (t, x) = (self.terms, self.unpacked(x));
         let wide = |word: Term, signed: bool| t.resized(word, width + self.fraction + 1, signed);
         let shifted =
             t.binary(BitOp::ShiftLeft, wide(x.significand, false), wide(x.exponent, true));
         let size = t.slice(shifted, self.fraction, width);
-        t.ite(x.is_negative, t.bits(BitOp::Neg, &[size]), size)
+        let fits = t.below(
+            x.exponent,
+            t.like((i64::from(width) - 1).min(self.bias() + 1), x.exponent),
+            true,
+        );
+        let number = t.ite(x.is_negative, t.bits(BitOp::Neg, &[size]), size);
+        t.ite(fits, number, t.word(Int::power_of_two(width - 1), width))
     }
 }
 

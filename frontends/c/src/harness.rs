@@ -89,14 +89,16 @@ fn variable(
         Language::C => {
             let values: String = bytes.iter().map(|byte| format!("{byte}, ")).collect();
             format!(
-                "\n_Alignas(16) unsigned char {name}[{size}] = {{ {}}};\n",
+                "\n{}_Alignas(16) unsigned char {name}[{size}] = {{ {}}};\n",
+                if external.is_thread_local { "_Thread_local " } else { "" },
                 if bytes.is_empty() { "0 " } else { &values }
             )
         }
         Language::Llvm => {
             bytes.resize(size as usize, 0);
             let values: String = bytes.iter().map(|byte| format!("\\{byte:02X}")).collect();
-            format!("\n@\"{name}\" = global [{size} x i8] c\"{values}\", align 16\n")
+            let storage = if external.is_thread_local { "thread_local " } else { "" };
+            format!("\n@\"{name}\" = {storage}global [{size} x i8] c\"{values}\", align 16\n")
         }
     }
 }

@@ -174,6 +174,8 @@ pub struct Static {
     pub size: u64,
     /// Its first bytes, after which come zeros, unless it starts with any values.
     pub start: Option<Vec<u8>>,
+    /// Whether it is a string literal, which must not be written to.
+    pub is_literal: bool,
 }
 
 /// How a value is passed.
@@ -194,6 +196,9 @@ pub struct External {
     pub size: u64,
     /// Where a variable is, if that is in memory.
     pub address: Option<u64>,
+    pub is_thread_local: bool,
+    /// Whether a structure is passed or returned, which a harness cannot follow.
+    pub has_structure: bool,
 }
 
 /// A place where the program is checked.
@@ -261,11 +266,16 @@ impl Program {
     }
 
     /// The functions that may be called and have no body, but for the verifier's own.
-    pub fn undefined(&self) -> impl Iterator<Item = &str> {
+    pub fn undefined(&self) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
         self.undefined
             .iter()
             .map(|name| &**name)
             .filter(|name| !name.starts_with("__VERIFIER_") && !crate::lower::is_intrinsic(name))
+            .map(crate::syntax::literal::spelled)
+    }
+
+    pub(crate) fn is_literal(&self, object: u64) -> bool {
+        self.statics.get(&object).is_some_and(|own| own.is_literal)
     }
 
     pub(crate) fn function_at(&self, address: u64) -> Option<FunctionId> {

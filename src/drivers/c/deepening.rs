@@ -18,7 +18,7 @@ const STEEP_GROWTH: u64 = 6;
 /// How many models that do not replay are put aside at one bound.
 const MOST_SPURIOUS_MODELS: usize = 8;
 
-const NO_REPLAY: &str = "a run may lose memory or make an invalid access, and none that was found does so when replayed";
+const NO_REPLAY: &str = "a run may fail, and none that was found does so when it is replayed";
 
 /// Where the search stands.
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]

@@ -45,6 +45,11 @@ pub fn infer(subject: &CProgram, scheduler: &mut impl Scheduler) -> Result<Preco
     let arguments = lowered.cyclic.arguments[init].iter();
     let variables =
         arguments.map(|&own| variable(terms, &lowered.cyclic, own, terms.name(own))).collect_vec();
+    if !variables.iter().flatten().map(|own| &own.name).all_unique() {
+        return Err(Stop::GaveUp(
+            "two of its inputs have the same name; rename the parameter or the global variable",
+        ));
+    }
     let problem =
         Problem { program: lowered.integers.program.clone(), init, exit: None, given: Term::TRUE };
     let (settings, mut findings, mut warnings) =

@@ -43,6 +43,23 @@ fn writes_through_arguments_and_undefined_variables_are_set() {
 
 #[test]
 fn a_failure_that_no_harness_can_force_has_a_warning() {
-    let ran = program("int main() { int x; assert(x != 5); }").run("p.c --test-harness h.c");
-    assert!(ran.code == Some(10) && ran.err.contains("not initialised"), "{ran:#?}");
+    for text in [
+        "int main() { int x; assert(x != 5); }",
+        "int x, *find(void); int main() { assert(find() != &x); }",
+        "struct s { long a, b, c; } v; void get(struct s, int *); int main() { int x = 0; get(v, &x); assert(x != 5); }",
+    ] {
+        let ran = program(text).run("p.c --test-harness h.c");
+        assert!(
+            ran.code == Some(10) && ran.err.contains("may not lead to the failure"),
+            "{ran:#?}"
+        );
+    }
+}
+
+#[test]
+fn thread_local_variables_and_accented_names_link() {
+    assert_dies_of(
+        SIGABRT,
+        "extern _Thread_local int mode; int été(void); void reach_error(void); int main() { if (mode == 4 && été() == 7) reach_error(); }",
+    );
 }

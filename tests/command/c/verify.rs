@@ -134,6 +134,25 @@ fn a_precondition_covers_globals_and_overflow() {
 }
 
 #[test]
+fn a_precondition_is_c_however_large_its_numbers_are() {
+    let folder = program("void f(unsigned long a, long b) { assert(a + b < 10); }");
+    let found = folder.run("infer p.c --function f --json").json();
+    let condition = found["precondition"]["c"].as_str().unwrap();
+    folder.write("q.c", format!("int ok(unsigned long a, long b) {{ return {condition}; }} int main() {{ return !ok(-12, 12) || ok(-2, 12) || !ok(3, 4); }}"));
+    assert!(folder.compile_and_run("cc q.c").status.success(), "{condition}");
+}
+
+#[test]
+fn a_precondition_never_has_one_name_for_two_inputs() {
+    let ran = program("int g; void h() { assert(g > 0); } void f(int g) { h(); assert(g < 5); }")
+        .run("infer p.c --function f");
+    assert!(
+        ran.code == Some(20) && ran.out.is_empty() && ran.err.contains("the same name"),
+        "{ran:#?}"
+    );
+}
+
+#[test]
 fn z3_agrees_on_exported_clauses() {
     let recursive = |claim: &str| {
         format!(

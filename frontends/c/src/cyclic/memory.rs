@@ -31,6 +31,12 @@ impl<'e> Executor<'e> {
     ) -> Option<Term> {
         let (terms, pointers) = (self.terms, instruction.operands());
         let operands: Vec<Term> = pointers.iter().map(|&term| self.value(state, term)).collect();
+        if let Instruction::Store { to, .. }
+        | Instruction::Fill { to, .. }
+        | Instruction::Copy { to, .. } = instruction
+        {
+            self.spare_literals(state, *to, operands[0]);
+        }
         match (instruction, &operands[..]) {
             (&Instruction::Load { register, .. }, _) => {
                 return Some(self.load(state, pointers[0], register));
@@ -75,6 +81,26 @@ impl<'e> Executor<'e> {
             _ => {}
         }
         None
+    }
+
+    /// Where accesses are checked, a write through `pointer`, which is `value`, to a literal fails.
+    fn spare_literals(&mut self, state: &mut State, pointer: Term, value: Term) {
+        let (terms, program) = (self.terms, self.program);
+        for address in self.objects.expected[&pointer]
+            .iter()
+            .filter(|&&own| program.checks.has(Fault::Dereference) && program.is_literal(own))
+        {
+            let offset = terms.minus(value, terms.like(*address, value));
+            self.require(
+                state,
+                terms.not(terms.below(
+                    offset,
+                    terms.like(program.statics[address].size, value),
+                    false,
+                )),
+            );
+            self.is_exact = false;
+        }
     }
 
     /// Gives the registers of memory their values at the start of the program.

@@ -11,6 +11,7 @@ use super::{Entity, Lowering};
 use crate::place::Result;
 use crate::program::{Instruction, Scalar};
 use crate::syntax::ast::{Declaration, Expression, Form};
+use crate::syntax::literal::spelled;
 use crate::types::{Signature, Type};
 use crate::words::Words;
 
@@ -36,7 +37,12 @@ impl<'a> Lowering<'a> {
             }
             _ => None,
         };
-        let pointer = direct.is_none().then(|| self.value(callee)).transpose()?;
+        let mut pointer = direct.is_none().then(|| self.value(callee)).transpose()?;
+        if let Some(pointer) =
+            pointer.as_mut().filter(|_| args.iter().any(|own| own.text.contains('(')))
+        {
+            pointer.term = self.kept(pointer.term, &pointer.of);
+        }
         let mut values = Vec::new();
         for (at, arg) in args.iter().enumerate() {
             let mut value = self.value(arg)?;
@@ -69,7 +75,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// The function that `name` means, which a call declares if nothing else has.
-    fn function_named(&mut self, name: &'a str) -> Option<SymbolId> {
+    pub(super) fn function_named(&mut self, name: &'a str) -> Option<SymbolId> {
         let name = name
             .strip_prefix("__builtin_")
             .filter(|plain| self.external.contains_key(plain))
@@ -106,7 +112,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn call_symbol(&mut self, id: SymbolId, args: Vec<Argument>) -> Result<Value> {
+    pub(super) fn call_symbol(&mut self, id: SymbolId, args: Vec<Argument>) -> Result<Value> {
         let symbol = &self.symbols[id];
         let (Type::Function(signature), name, has_body) =
             (symbol.of.clone(), symbol.name, symbol.has_body())
@@ -114,7 +120,17 @@ impl<'a> Lowering<'a> {
             return self.error("this is not a function");
         };
         self.program.undefined.extend((!has_body).then(|| name.into()));
-        let values: Vec<Value> = args.iter().map(|(value, _)| value.clone()).collect();
+        let as_declared = |(at, (value, _)): (usize, &Argument)| {
+            let declared =
+                signature.parameters.get(at).and_then(|of| self.converted(value.clone(), of).ok());
+            declared.unwrap_or_else(|| value.clone())
+        };
+        let values: Vec<Value> = args.iter().enumerate().map(as_declared).collect();
+        if !has_body {
+            self.require_plain_linkage(id)?;
+            self.check_buffers(name, &values)?;
+            self.forget_errno(name)?;
+        }
         if let Some(value) = self.intrinsic(name, has_body, &values, &signature.result)? {
             return Ok(value);
         } else if !has_body {
@@ -167,8 +183,14 @@ impl<'a> Lowering<'a> {
                     .unwrap_or(Scalar::Pointer)
             })
             .collect();
-        let (label, result) = (Rc::<str>::from(self.symbols[id].label), self.scalar(&of));
+        let (label, result) = (Rc::<str>::from(spelled(self.symbols[id].label)), self.scalar(&of));
         let external = self.program.externals.entry(Rc::clone(&label)).or_default();
+        external.has_structure |= args
+            .iter()
+            .take(parameters.len())
+            .map(|own| &own.0.of)
+            .chain([&of])
+            .any(|own| matches!(own, Type::Record(_)));
         if external.parameters.as_ref().is_none_or(|old| old.len() < parameters.len()) {
             (external.parameters, external.result) = (Some(parameters), result);
         }
@@ -199,7 +221,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Any value of a scalar type, which a trace shows under `name`.
-    fn arbitrary(&mut self, of: &Type, name: &str) -> Value {
+    pub(super) fn arbitrary(&mut self, of: &Type, name: &str) -> Value {
         let term = self.register(None, of);
         self.emit_shown(Instruction::Input(term), Some((name, of)));
         self.restrict(term, of);

@@ -3,13 +3,17 @@
 //! A block's objects live from its entry to its exit, and a jump may cross both. So jumps and blocks
 //! are noted as they come, and become instructions once the function is complete.
 
+use std::cell::LazyCell;
+
 use pihorn_clauses::{IdVec, Sort, Term, define_id};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use super::statement::Cases;
+use super::value::Value;
 use crate::place::{Place, Result};
 use crate::program::{Fault, Instruction, Notation, Property, Statement};
+use crate::syntax::literal::spelled;
 use crate::types::Type;
 
 define_id! {
@@ -153,7 +157,7 @@ impl Lowering<'_> {
 
     /// Emits an instruction that gives a value to something of a type, under the user's name for it.
     pub(super) fn emit_shown(&mut self, instruction: Instruction, shown: Option<(&str, &Type)>) {
-        let shown = shown.map(|(name, of)| (name.into(), notation(of)));
+        let shown = shown.map(|(name, of)| (spelled(name).into(), notation(of)));
         self.code.items.push(Item::Plain(Statement {
             instruction,
             place: self.place.clone(),
@@ -243,6 +247,30 @@ impl Lowering<'_> {
         let later = self.code.items.split_off(mark.0);
         work(self);
         self.code.items.extend(later);
+    }
+
+    /// Runs `work`, and keeps `earlier` at the value that it had before.
+    pub(super) fn holding<T>(
+        &mut self,
+        earlier: &mut Value,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let mark = self.code.mark();
+        let outcome = work(self)?;
+        let read = LazyCell::new(|| self.terms.variables([earlier.term]));
+        let changes = |item: &Item| match item {
+            Item::Plain(Statement { instruction: Instruction::Call { .. }, .. }) => {
+                read.iter().any(|own| self.program.globals.contains(own))
+            }
+            Item::Plain(Statement { instruction: Instruction::Assign(register, _), .. }) => {
+                read.contains(register)
+            }
+            _ => false,
+        };
+        if earlier.of != Type::Void && self.code.items[mark.0..].iter().any(changes) {
+            self.insert(mark, |lowering| earlier.term = lowering.kept(earlier.term, &earlier.of));
+        }
+        Ok(outcome)
     }
 
     /// Runs `work` for its result alone, as for the operand of `sizeof`.

@@ -23,13 +23,33 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn base_type(&mut self, specifiers: &'a Specifiers<'a>) -> Result<Type> {
+        let of = self.unqualified_type(specifiers)?;
+        // An atomic object that one instruction can move is aligned to its size.
+        let size = specifiers.has("_Atomic").then(|| self.fixed_size(&of).ok()).flatten();
+        Ok(match size {
+            Some(size @ (2 | 4 | 8 | 16)) if size > of.alignment(self.model, &self.layouts) => {
+                Type::Aligned(of.into(), size)
+            }
+            _ => of,
+        })
+    }
+
+    /// A new structure or union, which is incomplete.
+    pub(super) fn declare_record(&mut self, tag: Option<&'a str>) -> usize {
+        let at = self.layouts.len();
+        self.layouts.push(None);
+        self.scope().tags.extend(tag.map(|tag| (tag, Type::Record(at))));
+        at
+    }
+
+    fn unqualified_type(&mut self, specifiers: &'a Specifiers<'a>) -> Result<Type> {
         match specifiers.base.as_deref() {
             None => Ok(self.basic_type(specifiers)),
             Some(Base::Named(name)) => match self.entity(name) {
                 Some(Entity::Type(of)) => Ok(of),
                 _ => self.unsupported(&format!("the type `{name}`")),
             },
-            Some(Base::TypeOf(operand)) => self.operand_type(operand),
+            Some(Base::TypeOf(operand)) => self.operand_type(operand, true),
             Some(Base::Enumeration { tag, members, attributes }) => {
                 self.enumeration(*tag, members.as_deref(), attributes)
             }
@@ -41,12 +61,8 @@ impl<'a> Lowering<'a> {
                 });
                 let at = match known {
                     Some(&Type::Record(at)) => at,
-                    _ => self.layouts.len(),
+                    _ => self.declare_record(*tag),
                 };
-                if at == self.layouts.len() {
-                    self.layouts.push(None);
-                    self.scope().tags.extend(tag.map(|tag| (tag, Type::Record(at))));
-                }
                 if let Some(members) = members {
                     self.layouts[at] = Some(Rc::new(with_stack(|| {
                         self.layout(*is_union, members, attributes, *packing)
@@ -57,10 +73,26 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub(super) fn operand_type(&mut self, operand: &'a Operand<'a>) -> Result<Type> {
+    /// An expression is evaluated if it is an array of a size that varies, or `even_behind` pointers.
+    pub(super) fn operand_type(
+        &mut self,
+        operand: &'a Operand<'a>,
+        even_behind: bool,
+    ) -> Result<Type> {
         match operand {
             Operand::Type(named) => self.named_type(named),
-            Operand::Value(value) => self.type_of(value),
+            Operand::Value(value) => {
+                let of = self.type_of(value)?;
+                let mut layers = std::iter::successors(Some(&of), |own| match own.bare() {
+                    Type::Array(inner, _) => Some(inner),
+                    other => other.pointee().filter(|_| even_behind),
+                });
+                match layers.any(|own| matches!(own.bare(), Type::Array(_, Some(length)) if self.small(*length).is_none())) {
+                    true if of.pointee().is_some() => self.value(value).map(|own| own.of),
+                    true => self.object(value, true).map(|own| own.of),
+                    false => Ok(of),
+                }
+            }
         }
     }
 
@@ -241,6 +273,11 @@ impl<'a> Lowering<'a> {
         attributes: &'a [Attribute<'a>],
         packing: Option<u64>,
     ) -> Result<Layout> {
+        if let Some(Attribute::Other(name)) =
+            attributes.iter().find(|own| matches!(own, Attribute::Other(_)))
+        {
+            return self.unsupported(&format!("the attribute `{name}`"));
+        }
         let mut layout = Layout::new(is_union);
         for Declaration { specifiers, declarators, .. } in members {
             let base = self.base_type(specifiers)?;

@@ -135,6 +135,9 @@ impl<'a> Lowering<'a> {
         let size_type = Type::size_type(self.model, false);
         match &expression.form {
             Form::Number(text) => self.number(text),
+            Form::Character(text) if text.contains(char::REPLACEMENT_CHARACTER) => {
+                self.unsupported(literal::NOT_UTF8)
+            }
             Form::Character(text) => Ok(
                 match (
                     literal::element_size(text),
@@ -172,7 +175,8 @@ impl<'a> Lowering<'a> {
                 self.connective(*operator == "&&", left, right)
             }
             Form::Binary(operator, left, right) => {
-                let (left, right) = (self.value(left)?, self.value(right)?);
+                let mut left = self.value(left)?;
+                let right = self.holding(&mut left, |lowering| lowering.value(right))?;
                 self.place = expression.place.clone();
                 self.operate(operator, left, right)
             }
@@ -189,7 +193,10 @@ impl<'a> Lowering<'a> {
                 self.converted(value, &of)
             }
             Form::Measure(word, operand) => {
-                let of = self.operand_type(operand)?;
+                let of = match *word {
+                    "sizeof" => self.operand_type(operand, false)?,
+                    _ => self.unevaluated(|lowering| lowering.operand_type(operand, false))?,
+                };
                 let preferred = of
                     .width(self.model)
                     .filter(|_| *word == "__alignof__")
@@ -258,15 +265,23 @@ impl<'a> Lowering<'a> {
         )
     }
 
-    fn element(&mut self, array: Node<'a>, index: Node<'a>, for_address: bool) -> Result<Object> {
-        let (length, start) = match self.meaning(array, false)? {
+    /// The value of `expression`, with its length if it is an array.
+    fn measured(&mut self, expression: Node<'a>) -> Result<(Option<Term>, Value)> {
+        Ok(match self.meaning(expression, false)? {
             Meaning::Object(object) => (
                 if let Type::Array(_, length) = object.of.bare() { *length } else { None },
                 self.read(&object)?,
             ),
             Meaning::Value(value) => (None, value),
-        };
-        let index = self.value(index)?;
+        })
+    }
+
+    /// Either operand may be the array.
+    fn element(&mut self, left: Node<'a>, right: Node<'a>, for_address: bool) -> Result<Object> {
+        let mut left = self.measured(left)?;
+        let right = self.holding(&mut left.1, |lowering| lowering.measured(right))?;
+        let ((length, start), (_, index)) =
+            if left.1.of.pointee().is_some() { (left, right) } else { (right, left) };
         if let (Some(length), Type::Integer { signed, .. }) = (length, &index.of) {
             self.check(Fault::Bounds, |lowering| {
                 let width = lowering.width(index.term).max(lowering.width(length));
@@ -310,7 +325,8 @@ impl<'a> Lowering<'a> {
         left: Node<'a>,
         right: Node<'a>,
     ) -> Result<(Object, Value)> {
-        let (value, object) = (self.value(right)?, self.object(left, false)?);
+        let mut value = self.value(right)?;
+        let object = self.holding(&mut value, |lowering| lowering.object(left, false))?;
         let old = (!operator.is_empty()).then(|| self.read(&object)).transpose()?;
         self.place = whole.place.clone();
         Ok((object, if let Some(old) = old { self.operate(operator, old, value)? } else { value }))

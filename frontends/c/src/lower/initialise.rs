@@ -1,9 +1,12 @@
 //! Initialisers, with designators and braces that are left out, and string literals.
 
+use std::ptr;
 use std::rc::Rc;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::Lowering;
-use super::value::{Object, Site};
+use super::value::{Object, Site, Value};
 use crate::place::Result;
 use crate::program::{Instruction, Static};
 use crate::syntax::ast::{Designator, Expression, Form, Initialiser};
@@ -19,6 +22,8 @@ enum Action<'a> {
     Set(&'a Expression<'a>),
     /// Braces start a part anew.
     Clear,
+    /// What follows is in this member of a union. Another than before starts it anew.
+    Choose(u64),
 }
 
 type Plan<'a> = Vec<(Member, Action<'a>)>;
@@ -60,6 +65,9 @@ fn as_string<'e>(expression: &'e Expression, of: &Type) -> Option<&'e [&'e str]>
 
 impl<'a> Lowering<'a> {
     pub(super) fn string(&mut self, parts: &[&str]) -> Result<Object> {
+        if parts.iter().any(|part| part.contains(char::REPLACEMENT_CHARACTER)) {
+            return self.unsupported(literal::NOT_UTF8);
+        }
         let (element, characters) = characters(parts);
         let of = Type::Array(Rc::new(element), Some(self.size(characters.len() as u64)));
         let size = self.fixed_size(&of)?;
@@ -69,7 +77,7 @@ impl<'a> Lowering<'a> {
             .iter()
             .flat_map(|character| character.to_le_bytes().into_iter().take(step))
             .collect();
-        self.program.statics.insert(address, Static { size, start: Some(bytes) });
+        self.program.statics.insert(address, Static { size, start: Some(bytes), is_literal: true });
         Ok(Object { of, site: Site::at(self.size(address)) })
     }
 
@@ -105,7 +113,19 @@ impl<'a> Lowering<'a> {
             &mut plan,
         )?;
         let (place, mut written) = (self.place.clone(), if is_zeroed { 0 } else { u64::MAX });
+        let (mut chosen, mut values) =
+            (FxHashMap::default(), FxHashMap::<*const Expression, Value>::default());
+        let mut seen = FxHashSet::default();
+        let sets = plan.iter().filter_map(|own| {
+            if let Action::Set(value) = own.1 { Some(ptr::from_ref(value)) } else { None }
+        });
+        let repeated: FxHashSet<_> = sets.filter(|&own| !seen.insert(own)).collect();
         for (Member { of, offset, bits, .. }, action) in plan {
+            if let (Action::Choose(member), Type::Record(at)) = (&action, &of)
+                && chosen.insert((offset, *at), *member).is_none_or(|old| old == *member)
+            {
+                continue;
+            }
             let site = if let Site::Memory { address, .. } = object.site {
                 Site::Memory { address: self.offset(address, offset), bits }
             } else {
@@ -118,8 +138,18 @@ impl<'a> Lowering<'a> {
                 (Action::Clear, _) if part.of.width(self.model).is_some() => {
                     self.write(&part, self.integer(0, Type::INT), None)?
                 }
-                (Action::Set(value), None) => {
-                    let value = self.value(value)?;
+                (Action::Set(source), None) => {
+                    let key = ptr::from_ref(source);
+                    let mut value =
+                        values.get(&key).cloned().map_or_else(|| self.value(source), Ok)?;
+                    // A range of indices evaluates its value once.
+                    if repeated.contains(&key)
+                        && !values.contains_key(&key)
+                        && value.of != Type::Void
+                    {
+                        value.term = self.kept(value.term, &value.of);
+                        values.insert(key, value.clone());
+                    }
                     self.place = place.clone();
                     self.write(
                         &part,
@@ -183,6 +213,10 @@ impl<'a> Lowering<'a> {
             for _ in 0..self.designate(&mut cursor, designators)? {
                 if let Some(next) = self.next_part(&mut cursor, item)? {
                     length = length.max(cursor[0].1 + 1);
+                    let unions = cursor.iter().filter(|(whole, _)| self.is_union(whole));
+                    plan.extend(
+                        unions.map(|(whole, member)| (whole.clone(), Action::Choose(*member))),
+                    );
                     with_stack(|| self.plan(next, item, plan))?;
                     self.step_over(&mut cursor);
                 }
@@ -214,10 +248,13 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    fn is_union(&self, part: &Member) -> bool {
+        matches!(part.of, Type::Record(at) if self.layouts[at].as_ref().is_some_and(|layout| layout.is_union))
+    }
+
     fn step_over(&self, cursor: &mut Cursor) {
         if let Some((whole, position)) = cursor.last_mut() {
-            let is_union = matches!(whole.of, Type::Record(at) if self.layouts[at].as_ref().is_some_and(|layout| layout.is_union));
-            *position = if is_union { u64::from(u32::MAX) } else { *position + 1 };
+            *position = if self.is_union(whole) { u64::from(u32::MAX) } else { *position + 1 };
         }
     }
 

@@ -1,6 +1,6 @@
 //! The functions whose meaning is built in: assertions, assumptions, memory, and the compiler's own.
 
-use pihorn_clauses::Term;
+use pihorn_clauses::{BitOp, Term};
 
 use super::Lowering;
 use super::value::Value;
@@ -11,14 +11,22 @@ use crate::syntax::ast::Expression;
 use crate::types::{Rank, Type};
 use crate::words::Words;
 
-const ERRORS: [&str; 2] = ["reach_error", "__VERIFIER_error"];
+pub const ERRORS: [&str; 2] = ["reach_error", "__VERIFIER_error"];
 const ASSERTIONS: [&str; 3] = ["assert", "__VERIFIER_assert", "__CPROVER_assert"];
 const ASSUMPTIONS: [&str; 2] = ["__VERIFIER_assume", "__CPROVER_assume"];
 /// A call of these has no effect that a program can see, but for its result.
-const OUTPUT: [&str; 9] =
+pub const OUTPUT: [&str; 9] =
     ["printf", "fprintf", "puts", "fputs", "putchar", "putc", "fputc", "fflush", "perror"];
 /// Families of library functions that would change what a run does, and have no model.
-const UNMODELLED: [&str; 16] = [
+const UNMODELLED: [&str; 24] = [
+    "sigaction",
+    "timer_create",
+    "fopencookie",
+    "aio_",
+    "setcontext",
+    "swapcontext",
+    "vfork",
+    "clone",
     "__builtin_",
     "__sync_",
     "__atomic_",
@@ -112,6 +120,9 @@ impl<'a> Lowering<'a> {
                 .map(|()| Value::NONE)?
             }
             ("va_end", [_]) => Value::NONE,
+            ("add_overflow", [a, b, to]) => self.overflows(BitOp::Add, [a, b, to])?,
+            ("sub_overflow", [a, b, to]) => self.overflows(BitOp::Sub, [a, b, to])?,
+            ("mul_overflow", [a, b, to]) => self.overflows(BitOp::Mul, [a, b, to])?,
             ("unreachable" | "trap", []) => self.stop(),
             ("inf" | "huge_val", []) => self.integer(f64::INFINITY.to_bits(), Type::Float(64)),
             ("inff" | "huge_valf", []) => self.integer(f32::INFINITY.to_bits(), Type::Float(32)),
@@ -124,6 +135,25 @@ impl<'a> Lowering<'a> {
             ) => self.classify(name, classes, subject)?,
             _ => return Ok(None),
         }))
+    }
+
+    /// Stores what fits of an exact result, and says whether that is not all.
+    fn overflows(&mut self, op: BitOp, operands: [&'a Expression<'a>; 3]) -> Result<Value> {
+        let [a, b, to] = operands.map(|own| {
+            self.value(own).map(|own| Value { term: self.kept(own.term, &own.of), ..own })
+        });
+        let (a, b, to) = (a?, b?, self.target(&to?)?);
+        let is_integer =
+            [&a.of, &b.of, &to.of].iter().all(|own| matches!(own, Type::Integer { .. }));
+        let Some(width) = to.of.width(self.model).filter(|_| is_integer) else {
+            return self.error("expected integers");
+        };
+        let wide = width.max(self.width(a.term) + self.width(b.term)) + 1;
+        let widened = |value: &Value| self.resized(value.term, wide, value.of.is_signed());
+        let exact = self.binary(op, widened(&a), widened(&b));
+        let stored = Value { term: self.slice(exact, 0, width), of: to.of.clone() };
+        let differs = self.boolean(self.terms.not(self.terms.eq(exact, widened(&stored))));
+        self.write(&to, stored, None).map(|()| differs)
     }
 
     fn classify(
@@ -195,6 +225,16 @@ impl<'a> Lowering<'a> {
         match (name, args) {
             _ if ERRORS.contains(&name) && self.program.checks.has(Fault::ErrorCall) => {
                 self.check(Fault::ErrorCall, |_| Term::FALSE)
+            }
+            (_, [holds, ..])
+                if has_body
+                    && ASSERTIONS.contains(&name)
+                    && self.program.checks.has(Fault::Assertion) =>
+            {
+                let holds = self.truth(holds)?;
+                self.check(Fault::Assertion, |_| holds);
+                self.emit(Instruction::Assume(holds));
+                return Ok(None);
             }
             _ if has_body => return Ok(None),
             (_, [holds, ..]) if ASSERTIONS.contains(&name) => self.assert(self.truth(holds)?),

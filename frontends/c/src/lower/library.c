@@ -29,6 +29,15 @@ void *realloc(void *old, size_t size) {
     return block;
 }
 
+/* Every block is aligned for any purpose. */
+void *aligned_alloc(size_t alignment, size_t size) { return malloc(size); }
+int posix_memalign(void **block, size_t alignment, size_t size) { return !(*block = malloc(size)); }
+
+int *__errno_location(void) {
+    static int errno;
+    return &errno;
+}
+
 int abs(int x) { return x < 0 ? -x : x; }
 long labs(long x) { return x < 0 ? -x : x; }
 long long llabs(long long x) { return x < 0 ? -x : x; }
@@ -88,6 +97,7 @@ int strncmp(const char *a, const char *b, size_t n) {
 int strcmp(const char *a, const char *b) { return strncmp(a, b, -1); }
 char *strcpy(char *to, const char *from) { return memcpy(to, from, strlen(from) + 1); }
 char *strdup(const char *s) { return strcpy(malloc(strlen(s) + 1), s); }
+char *strndup(const char *s, size_t n) { return memcpy(calloc(strnlen(s, n) + 1, 1), s, strnlen(s, n)); }
 char *strncpy(char *to, const char *from, size_t n) { return memcpy(memset(to, 0, n), from, strnlen(from, n)); }
 
 char *strncat(char *to, const char *from, size_t most) {
@@ -139,3 +149,27 @@ float floorf(float x) { return floor(x); }
 float ceilf(float x) { return ceil(x); }
 float roundf(float x) { return round(x); }
 float rintf(float x) { return rint(x); }
+
+/* The compiler's own. */
+
+int __builtin_isgreater(double x, double y) { return x > y; }
+int __builtin_isgreaterequal(double x, double y) { return x >= y; }
+int __builtin_isless(double x, double y) { return x < y; }
+int __builtin_islessequal(double x, double y) { return x <= y; }
+int __builtin_islessgreater(double x, double y) { return x < y || x > y; }
+int __builtin_isunordered(double x, double y) { return x != x || y != y; }
+
+int __builtin_popcountll(unsigned long long x) {
+    x = (x & 0x5555555555555555) + (x >> 1 & 0x5555555555555555);
+    x = (x & 0x3333333333333333) + (x >> 2 & 0x3333333333333333);
+    x = (x + (x >> 4)) & 0x0f0f0f0f0f0f0f0f;
+    x += x >> 32;
+    x += x >> 16;
+    return (x + (x >> 8)) & 127;
+}
+
+int __builtin_popcountl(unsigned long x) { return __builtin_popcountll(x); }
+int __builtin_popcount(unsigned x) { return __builtin_popcountll(x); }
+unsigned short __builtin_bswap16(unsigned short x) { return x << 8 | x >> 8; }
+unsigned __builtin_bswap32(unsigned x) { return (unsigned)__builtin_bswap16(x) << 16 | __builtin_bswap16(x >> 16); }
+unsigned long long __builtin_bswap64(unsigned long long x) { return (unsigned long long)__builtin_bswap32(x) << 32 | __builtin_bswap32(x >> 32); }

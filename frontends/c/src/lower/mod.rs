@@ -10,6 +10,7 @@ mod declare;
 mod expression;
 mod initialise;
 mod intrinsic;
+mod libc;
 mod operator;
 mod statement;
 mod symbols;
@@ -18,7 +19,7 @@ mod value;
 use std::rc::Rc;
 
 use pihorn_clauses::{IdVec, Term, Terms};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::addresses::Addresses;
 use crate::place::{Error, Location, Place, Result};
@@ -91,6 +92,8 @@ struct Lowering<'a> {
     layouts: Layouts,
     symbols: IdVec<SymbolId, Symbol<'a>>,
     external: FxHashMap<&'a str, SymbolId>,
+    /// The names by which the linker knows definitions that have another in the program.
+    labels: FxHashSet<&'a str>,
     /// Symbols that are used and not yet lowered.
     pending: Vec<SymbolId>,
     program: Program,
@@ -152,6 +155,7 @@ pub fn lower(
         layouts,
         symbols,
         external,
+        labels: FxHashSet::default(),
         pending,
         program,
         code,

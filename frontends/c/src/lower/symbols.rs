@@ -3,11 +3,12 @@
 use pihorn_clauses::{Term, define_id};
 
 use super::code::Code;
+use super::intrinsic::ERRORS;
 use super::value::{Object, Site, Value};
 use super::{Entity, Lowering};
 use crate::place::{Place, Result};
-use crate::program::{External, Instruction, Static};
-use crate::syntax::ast::{Attribute, Declaration, Declarator, Initialiser, Specifiers, Step};
+use crate::program::{External, Fault, Instruction, Static};
+use crate::syntax::ast::{Attribute, Base, Declaration, Declarator, Initialiser, Specifiers, Step};
 use crate::types::Type;
 use crate::words::Words;
 
@@ -29,6 +30,11 @@ pub struct Symbol<'a> {
     /// Whether it starts with any value, because the entry function is open.
     is_open: bool,
     pub never_returns: bool,
+    is_thread_local: bool,
+    /// The last unit that calls it weak.
+    weak_in: Option<usize>,
+    /// Whether its definition gives way to another.
+    gives_way: bool,
     /// An attribute of it that is not modelled.
     obstacle: Option<&'a str>,
     function: Option<&'a Declaration<'a>>,
@@ -40,6 +46,15 @@ pub struct Symbol<'a> {
 impl Symbol<'_> {
     pub fn has_body(&self) -> bool {
         self.function.is_some()
+    }
+
+    fn has_definition(&self) -> bool {
+        self.has_body() || self.initialiser.is_some()
+    }
+
+    /// Whether the program has its code or its memory.
+    fn has_storage(&self) -> bool {
+        if matches!(self.of, Type::Function(_)) { self.has_body() } else { self.is_defined }
     }
 
     pub fn parameter_name(&self, at: usize) -> Option<&str> {
@@ -54,6 +69,12 @@ impl<'a> Lowering<'a> {
     pub(super) fn declaration(&mut self, declaration: &'a Declaration<'a>) -> Result<()> {
         let specifiers = &declaration.specifiers;
         self.place = declaration.place.clone();
+        if let (Some(Base::Record { tag: Some(tag), members: None, .. }), []) =
+            (specifiers.base.as_deref(), &declaration.declarators[..])
+            && !self.scope().tags.contains_key(tag)
+        {
+            self.declare_record(Some(tag));
+        }
         let base = self.base_type(specifiers)?;
         for declarator in &declaration.declarators {
             let Some(name) = declarator.name else { continue };
@@ -158,14 +179,17 @@ impl<'a> Lowering<'a> {
         let id = self.link(name, &of, is_static, is_nested);
         self.scope().names.insert(name, Entity::Symbol(id));
         let (symbol, obstacle) = (&mut self.symbols[id], obstacle(specifiers, declarator));
-        let defines = declaration.body.is_some() || initialiser.is_some();
-        // The library gives way to the user, and an inline definition to any other.
-        let was_defined = (symbol.has_body() || symbol.initialiser.is_some()) && symbol.unit > 0;
-        if defines
-            && was_defined
-            && !specifiers.has("inline")
-            && !symbol.function.is_some_and(|old| old.specifiers.has("inline"))
-        {
+        let mut attributes = specifiers.attributes.iter().chain(&declarator.attributes);
+        if attributes.clone().any(|own| matches!(own, Attribute::Weak)) {
+            symbol.weak_in = Some(self.unit);
+            symbol.gives_way |= symbol.unit == self.unit;
+        }
+        // The library gives way to the user, and a weak or an inline definition to any other.
+        let was_defined = symbol.has_definition() && symbol.unit > 0;
+        let gives_way = specifiers.has("inline") || symbol.weak_in == Some(self.unit);
+        let defines =
+            (declaration.body.is_some() || initialiser.is_some()) && !(was_defined && gives_way);
+        if defines && was_defined && !symbol.gives_way {
             return self.error(format!("`{name}` is defined twice"));
         } else if matches!(of, Type::Function(_)) != matches!(symbol.of, Type::Function(_))
             && symbol.unit > 0
@@ -182,10 +206,11 @@ impl<'a> Lowering<'a> {
             (symbol.function, symbol.initialiser) =
                 (declaration.body.as_ref().map(|_| declaration), initialiser);
         }
+        symbol.gives_way = if defines { gives_way } else { symbol.gives_way };
+        symbol.is_thread_local |= specifiers.has("_Thread_local");
         symbol.is_defined |= defines || !specifiers.has("extern");
         let is_constant = specifiers.has("const") && symbol.of.pointee().is_none();
         symbol.is_open = self.program.inputs.is_some() && !is_constant;
-        let mut attributes = specifiers.attributes.iter().chain(&declarator.attributes);
         symbol.never_returns |=
             specifiers.has("_Noreturn") || attributes.any(|own| matches!(own, Attribute::NoReturn));
         for attribute in &declarator.attributes {
@@ -194,6 +219,7 @@ impl<'a> Lowering<'a> {
             }
         }
         symbol.obstacle = symbol.obstacle.or(obstacle);
+        self.labels.extend((symbol.label != name && symbol.has_storage()).then_some(symbol.label));
         if matches!(obstacle, Some("constructor" | "destructor")) {
             self.at_start(|lowering| lowering.unsupported("a constructor or destructor"))?;
         } else if is_nested && is_static {
@@ -229,6 +255,9 @@ impl<'a> Lowering<'a> {
                 is_defined: false,
                 is_open: false,
                 never_returns: false,
+                is_thread_local: false,
+                weak_in: None,
+                gives_way: false,
                 obstacle: None,
                 function: None,
                 initialiser: None,
@@ -240,13 +269,35 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    /// Refuses a symbol that the linker may take for another, or for none.
+    pub(super) fn require_plain_linkage(&self, id: SymbolId) -> Result<()> {
+        let symbol @ Symbol { name, label, .. } = &self.symbols[id];
+        let is_taken = || {
+            super::is_intrinsic(label)
+                || self.external.get(label).is_some_and(|&own| self.symbols[own].has_storage())
+        };
+        match symbol.obstacle {
+            Some(attribute) => {
+                self.unsupported(&format!("the attribute `{attribute}` of `{name}`"))
+            }
+            None if symbol.has_storage() => Ok(()),
+            None if symbol.weak_in.is_some() => {
+                self.unsupported(&format!("`{name}`, which is weak and not defined,"))
+            }
+            None if self.labels.contains(label) || (label != name && is_taken()) => {
+                self.unsupported(&format!("`{name}` as another name for `{label}`"))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// The object of a symbol, which is then used.
     pub(super) fn symbol(&mut self, id: SymbolId) -> Result<Object> {
-        let Symbol { name, ref of, site, obstacle, is_defined, is_open, .. } = self.symbols[id];
+        self.require_plain_linkage(id)?;
+        let Symbol { name, ref of, site, is_defined, is_open, is_thread_local, .. } =
+            self.symbols[id];
         let of = of.clone();
-        if let Some(attribute) = obstacle {
-            return self.unsupported(&format!("the attribute `{attribute}` of `{name}`"));
-        } else if let Some(site) = site {
+        if let Some(site) = site {
             return Ok(Object { of, site });
         }
         let is_addressed = self.units.iter().any(|unit| unit.addressed.contains(name));
@@ -267,7 +318,11 @@ impl<'a> Lowering<'a> {
                 let address = self.reserve(size)?;
                 self.program.statics.insert(
                     address,
-                    Static { size, start: (is_defined && !is_open).then(Vec::new) },
+                    Static {
+                        size,
+                        start: (is_defined && !is_open).then(Vec::new),
+                        is_literal: false,
+                    },
                 );
                 Site::at(self.size(address))
             }
@@ -275,7 +330,12 @@ impl<'a> Lowering<'a> {
         if !is_defined && !matches!(of, Type::Function(_)) {
             let address =
                 if let Site::Memory { address, .. } = site { self.small(address) } else { None };
-            let external = External { size: self.fixed_size(&of)?, address, ..External::default() };
+            let external = External {
+                size: self.fixed_size(&of)?,
+                address,
+                is_thread_local,
+                ..External::default()
+            };
             self.program.externals.insert(name.into(), external);
         }
         self.symbols[id].site = Some(site);
@@ -317,7 +377,10 @@ impl<'a> Lowering<'a> {
         parameters.extend(result.filter(|_| !is_scalar));
         self.tolerating(|lowering| {
             lowering.in_block(|lowering| {
+                let is_error =
+                    ERRORS.contains(&name) && lowering.program.checks.has(Fault::ErrorCall);
                 let parts = definition
+                    .filter(|_| !is_error)
                     .and_then(|own| own.body.as_deref().zip(own.declarators[0].steps.last()));
                 let Some((body, Step::Function { parameters: declared, .. })) = parts else {
                     return lowering.forward(id, &signature, &mut parameters);

@@ -190,8 +190,14 @@ impl<'a> Lowering<'a> {
             (Type::Integer { signed, .. }, Type::Float(width), _) => {
                 Format::new(self.terms, *width).of_integer(term, *signed)
             }
-            (Type::Float(from), Type::Integer { .. }, Some(width)) => {
-                Format::new(self.terms, *from).truncated(term, width)
+            (Type::Float(from), Type::Integer { signed, .. }, Some(width)) => {
+                // The processor converts to a signed word of 32 bits or more that holds the type.
+                let word = match width + u32::from(!signed) {
+                    ..=32 => 32,
+                    33..=64 => 64,
+                    more => more,
+                };
+                self.slice(Format::new(self.terms, *from).truncated(term, word), 0, width)
             }
             (
                 Type::Integer { .. } | Type::Pointer { .. },

@@ -8,7 +8,7 @@ use super::objects::{Object, Objects};
 use super::record::{Record, Step};
 use crate::harness::Response;
 use crate::place::Place;
-use crate::program::{Fault, Function, Instruction, Program, Statement};
+use crate::program::{Fault, Function, Instruction, Program, Scalar, Statement};
 use crate::words::Words;
 
 /// The most bytes that one instruction may copy or fill.
@@ -288,7 +288,18 @@ impl<'m> Machine<'m> {
     fn input(&mut self, width: u32) -> Result<u128, End> {
         let value = self.chooser.value(width).ok_or(End::Quiet)?;
         match self.record.responses.last_mut().filter(|_| std::mem::take(&mut self.is_responding)) {
-            Some(response) => response.value = value.to_le_bytes()[..width as usize / 8].to_vec(),
+            Some(response) => {
+                response.value = value.to_le_bytes()[..width as usize / 8].to_vec();
+                // A harness cannot know the real address of an object.
+                let is_pointer = self
+                    .program
+                    .externals
+                    .get(&*response.name)
+                    .is_some_and(|own| own.result == Some(Scalar::Pointer));
+                if self.is_perturbed && is_pointer && self.objects.find(value as u64, 0).is_some() {
+                    return Ok(truncated(!value, width));
+                }
+            }
             None if self.is_perturbed => return Ok(truncated(!value, width)),
             None => {}
         }
@@ -334,6 +345,10 @@ impl<'m> Machine<'m> {
         self.is_valid(address, size)?;
         if let Some((object, offset)) = self.objects.find(address, size) {
             object.written.extend((0..size).map(|nth| (offset + nth, byte(nth))));
+            self.require(
+                Fault::Dereference,
+                size == 0 || !self.program.is_literal(address - offset),
+            )?;
         }
         Ok(())
     }

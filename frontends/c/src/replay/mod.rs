@@ -39,7 +39,12 @@ pub fn replay(
     other.is_perturbed = true;
     let is_reproducible = other.run(&mut evaluator, 2 * machine.length, budget)
         == End::Fault(fault)
-        && other.place == machine.place;
+        && other.place == machine.place
+        && machine
+            .record
+            .responses
+            .iter()
+            .all(|own| program.externals.get(&*own.name).is_none_or(|own| !own.has_structure));
     Some(machine.record.failure(fault, &machine.place, is_reproducible))
 }
 

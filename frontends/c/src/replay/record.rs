@@ -24,7 +24,8 @@ pub struct Failure {
     pub trace: Vec<TraceStep>,
     /// How many steps are left out of the middle of the trace.
     pub omitted: u64,
-    /// Whether it also fails with other values in what is not initialised, which no harness can set.
+    /// Whether it also fails with other values in what no harness can set, such as memory that is
+    /// not initialised.
     pub is_reproducible: bool,
     pub(crate) responses: Vec<Response>,
 }

@@ -55,6 +55,7 @@ pub enum Attribute<'s> {
     Aligned(Option<Expression<'s>>),
     Mode(&'s str),
     NoReturn,
+    Weak,
     /// The name by which the linker knows it.
     Label(&'s str),
     /// One that changes behaviour in a way that is not modelled.

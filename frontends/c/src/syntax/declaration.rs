@@ -5,7 +5,7 @@ use super::ast::{
     Attribute, Base, Declaration, Declarator, Designator, Expression, Form, Initialiser, Operand,
     Specifiers, Step, TypeName,
 };
-use super::token::Kind;
+use super::token::{Kind, Token};
 use crate::place::{Place, Result};
 
 const QUALIFIERS: [&str; 12] = [
@@ -48,7 +48,9 @@ const FLOATS: [&str; 8] = [
     "__float128",
     "__float80",
 ];
-const UNMODELLED_ATTRIBUTES: [&str; 7] = [
+const UNMODELLED_ATTRIBUTES: [&str; 9] = [
+    "weakref",
+    "ms_struct",
     "cleanup",
     "constructor",
     "destructor",
@@ -150,7 +152,7 @@ impl<'s> Parser<'s> {
                 "struct" | "union" => self.nested(Self::record)?,
                 "enum" => self.enumeration()?,
                 "typeof" | "_Atomic" if self.peek(1) == "(" => {
-                    self.advance();
+                    all.words.push(self.advance());
                     Base::TypeOf(self.nested(|parser| parser.in_brackets(Self::operand))?)
                 }
                 _ if !has_type && self.is_type_name(word) => Base::Named(self.advance()),
@@ -210,6 +212,15 @@ impl<'s> Parser<'s> {
             "mode" => Some(Attribute::Mode(self.in_brackets(Self::name)?.trim_matches('_'))),
             "packed" => Some(Attribute::Packed),
             "noreturn" => Some(Attribute::NoReturn),
+            "weak" => Some(Attribute::Weak),
+            "section" => {
+                let is_run = |own: &Token| {
+                    ["init_array", "fini_array", ".ctors", ".dtors"]
+                        .iter()
+                        .any(|part| own.text.contains(part))
+                };
+                self.skip_brackets()?.iter().any(is_run).then_some(Attribute::Other("constructor"))
+            }
             _ => {
                 has_arguments.then(|| self.skip_brackets()).transpose()?;
                 UNMODELLED_ATTRIBUTES.contains(&name).then_some(Attribute::Other(name))

@@ -1,5 +1,10 @@
 //! The values of numbers, characters and strings.
 
+use std::borrow::Cow;
+
+/// What is not modelled where decoding has lost a literal's bytes.
+pub const NOT_UTF8: &str = "a literal that is not in UTF-8";
+
 pub enum Number {
     /// With whether it is decimal, has a `u`, and how many `l`s it has.
     Integer {
@@ -102,4 +107,14 @@ pub fn elements(literal: &str, size: u64) -> Vec<u32> {
         }
     }
     elements
+}
+
+/// A name with the letters that the preprocessor has written as numbers.
+pub fn spelled(name: &str) -> Cow<'_, str> {
+    match name.contains("\\U0") && !name.contains(['"', '\'']) {
+        true => {
+            elements(&format!("\"{name}\""), 4).into_iter().filter_map(char::from_u32).collect()
+        }
+        false => name.into(),
+    }
 }

@@ -61,14 +61,22 @@ struct Lexer<'s> {
     file: Rc<str>,
     line: u32,
     line_start: usize,
-    /// The stack of `#pragma pack`.
-    packings: Vec<Option<u64>>,
+    /// What `#pragma pack` allows, and the settings that were pushed, each with its name.
+    packing: Option<u64>,
+    pushed: Vec<(Option<&'s str>, Option<u64>)>,
 }
 
 pub fn split<'s>(name: &str, text: &'s str) -> Result<Vec<Token<'s>>> {
     let at = text.len() - text.trim_start_matches('\u{feff}').len();
-    let mut lexer =
-        Lexer { text, at, file: name.into(), line: 1, line_start: at, packings: vec![None] };
+    let mut lexer = Lexer {
+        text,
+        at,
+        file: name.into(),
+        line: 1,
+        line_start: at,
+        packing: None,
+        pushed: Vec::new(),
+    };
     let mut tokens = Vec::with_capacity(text.len() / 6);
     loop {
         lexer.skip_space()?;
@@ -78,13 +86,7 @@ pub fn split<'s>(name: &str, text: &'s str) -> Result<Vec<Token<'s>>> {
         let word = &text[start..lexer.at];
         let (kind, text) = keyword(word).map_or((kind, word), |word| (Kind::Keyword, word));
         if word != "__extension__" {
-            tokens.push(Token {
-                kind,
-                text,
-                place,
-                start,
-                packing: lexer.packings.last().copied().flatten(),
-            });
+            tokens.push(Token { kind, text, place, start, packing: lexer.packing });
         }
         if kind == Kind::End {
             return Ok(tokens);
@@ -92,7 +94,7 @@ pub fn split<'s>(name: &str, text: &'s str) -> Result<Vec<Token<'s>>> {
     }
 }
 
-impl Lexer<'_> {
+impl<'s> Lexer<'s> {
     fn place(&self) -> Place {
         Place {
             file: Rc::clone(&self.file),
@@ -124,15 +126,21 @@ impl Lexer<'_> {
         }
     }
 
-    fn directive(&mut self, text: &str) -> Result<()> {
+    fn directive(&mut self, text: &'s str) -> Result<()> {
         let is_separator = |c: char| c.is_whitespace() || "(),".contains(c);
         let words: Vec<&str> =
             text.split(is_separator).filter(|word| !["", "line"].contains(word)).collect();
         match words[..] {
             ["pragma", "pack", ref settings @ ..] => {
+                let name = settings.iter().skip(1).copied().find(|own| own.parse::<u64>().is_err());
                 match settings.first() {
-                    Some(&"push") => self.packings.push(self.packings.last().copied().flatten()),
-                    Some(&"pop") => _ = self.packings.pop(),
+                    Some(&"push") => self.pushed.push((name, self.packing)),
+                    Some(&"pop") => {
+                        let named =
+                            self.pushed.iter().rposition(|own| name.is_some() && own.0 == name);
+                        self.pushed.truncate(named.map_or(usize::MAX, |at| at + 1));
+                        self.packing = self.pushed.pop().map_or(self.packing, |own| own.1);
+                    }
                     _ => {}
                 }
                 let size = settings
@@ -140,9 +148,11 @@ impl Lexer<'_> {
                     .and_then(|word| word.parse().ok())
                     .filter(|size: &u64| size.is_power_of_two());
                 if size.is_some() || settings.is_empty() {
-                    self.packings.pop();
-                    self.packings.push(size);
+                    self.packing = size;
                 }
+            }
+            ["pragma", name @ ("weak" | "redefine_extname" | "scalar_storage_order"), ..] => {
+                return Err(self.place().unsupported(&format!("`#pragma {name}`")));
             }
             [] | ["pragma" | "ident", ..] => {}
             [first, ..] => {

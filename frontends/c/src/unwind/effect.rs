@@ -70,18 +70,18 @@ impl Unwinder<'_> {
             (Instruction::Check(fault, _), &[holds]) => self.require(state, *fault, holds),
             (Instruction::External(..), _) => {}
             (Instruction::Store { .. }, &[to, value]) => {
-                let (accesses, _) = self.access(state, to, terms.like(terms.width(value) / 8, to));
+                let accesses = self.targets(state, to, terms.like(terms.width(value) / 8, to));
                 self.memory.update(&mut state.store, &accesses, |layers, content, offset| {
                     layers.write(content, offset, value)
                 });
             }
             (Instruction::Fill { .. }, &[to, byte, size]) => {
-                let (accesses, _) = self.access(state, to, size);
+                let accesses = self.targets(state, to, size);
                 self.memory.set(&mut state.store, &accesses, size, &Source::Byte(byte));
             }
             (Instruction::Copy { .. }, &[to, from, size]) => {
-                let ((targets, _), (sources, is_valid), before) = (
-                    self.access(state, to, size),
+                let (targets, (sources, is_valid), before) = (
+                    self.targets(state, to, size),
                     self.access(state, from, size),
                     state.store.clone(),
                 );
@@ -146,6 +146,16 @@ impl Unwinder<'_> {
             self.strays.push(self.terms.and([state.guard.formula(), self.terms.not(is_valid)]));
         }
         (accesses, is_valid)
+    }
+
+    /// The ways in which a write is valid. One to a literal is a failure too.
+    fn targets(&mut self, state: &State, pointer: Term, size: Term) -> Vec<Access> {
+        let (terms, (accesses, _)) = (self.terms, self.access(state, pointer, size));
+        let literals = accesses.iter().filter(|own| self.program.is_literal(own.object));
+        let is_allowed =
+            terms.or([terms.not(terms.or(literals.map(|own| own.holds))), terms.is_zero(size)]);
+        self.require(state, Fault::Dereference, is_allowed);
+        accesses
     }
 
     /// Notes a failure unless `holds`. The path goes on either way, which keeps its guard short.

@@ -93,6 +93,38 @@ const PROGRAMS: &[(&str, &str)] = &[
         "typedef int T;",
         "__auto_type l = 1L; typeof(l) T = ({ int a = 2; a * a; }); __int128 big = (__int128)1 << 100; assert(_Generic(T, long: 1, default: 0) && T == 4 && big >> 99 == 2 && sizeof __func__ == 5);",
     ),
+    (
+        "int g, t[] = { 5, 6 }, *p = t; int f(void) { g = 10; p = 0; return 1; }",
+        "assert(g - f() == -1); g = 2; assert(g * 2 / f() == 4);",
+    ),
+    (
+        "",
+        "int n = 2, i = 0, a[3][n]; assert(sizeof a[i++] == 8 && i == 1); typeof(&a[i++]) p = 0; assert(i == 2 && sizeof *p == 8);",
+    ),
+    (
+        "struct s { int a; };",
+        "struct s; struct s *p; struct s { char c[9]; }; assert(sizeof *p == 9);",
+    ),
+    (
+        "union u { struct { int a, b; } s; long l; } v = { .l = -1, .s.a = 1 }, w = { .s.b = 2, .s.a = 1 };",
+        "int i = 0, a[4] = { [0 ... 3] = ++i }; assert(!v.s.b && w.s.b == 2 && i == 1 && a[3] == 1);",
+    ),
+    (
+        "#pragma pack(push, outer, 1)\n#pragma pack(push, 4)\n#pragma pack(pop, outer)\nstruct s { char a; long b; }; struct t { char a; _Atomic struct { char c[8]; } b; };",
+        "assert(sizeof(struct s) == 16 && sizeof(struct t) == 16);",
+    ),
+    (
+        "",
+        "volatile double z = 1e20, y = 4e9; assert((int)z == INT32_MIN && (long)-z == INT64_MIN && (unsigned)y == 4000000000 && (uint64_t)(y * y) == 16000000000000000000u && isgreater(z, y));",
+    ),
+    (
+        "#include <errno.h>",
+        "errno = 5; assert(errno == 5); void *p = aligned_alloc(64, 64); free(p); assert(!posix_memalign(&p, 16, 3)); free(p); char *s = strndup(\"abc\", 2); printf(\"%*d%%%s\", 2, 1, s); assert(!s[2]); free(s);",
+    ),
+    (
+        "",
+        "int r; unsigned char c; assert(__builtin_add_overflow(INT32_MAX, 1, &r) && r < 0 && !__builtin_mul_overflow(-5, -51, &c) && c == 255 && __builtin_sub_overflow(0u, 1, &c) && __builtin_popcountl(-2) == 63 && __builtin_bswap64(0x102) == 0x201ul << 48);",
+    ),
 ];
 
 #[test]
@@ -131,6 +163,7 @@ fn the_data_model_sets_sizes_and_alignments() {
 fn units_share_external_names_and_keep_static_ones() {
     let units = [
         "static int own = 1; extern int shared; int get(void); int main() { shared++; assert(get() == 13 && own == 1); }",
+        "__attribute__((weak)) int get(void) { return 0; }",
         "static int own = 10; int shared = 2; int get(void) { return own + shared; }",
     ];
     assert!(matches!(

@@ -54,6 +54,12 @@ fn each_fault_is_found_at_its_place_and_only_where_it_is() {
             "x",
         ),
         (Fault::Dereference, "int *p = malloc(4); if (x) free(p); if (?) *p = 1;", "x", "!x"),
+        (Fault::Bounds, "int a[3]; (x & ?)[a] = 0;", "3", "2"),
+        (Fault::Dereference, "char b[2], *p = b; if (x) p = ?; *p = 1;", "\"a\"", "b + 1"),
+        (Fault::Dereference, "char b[2] = { 1, ? }; printf(\"%d %s\", x, b);", "1", "0"),
+        (Fault::Dereference, "char b[4]; fgets(b, ?, 0);", "5", "4"),
+        (Fault::Dereference, "char b[4]; scanf(\"%*d %d %?s\", &x, b);", "4", "3"),
+        (Fault::Assertion, "void __VERIFIER_assert(int); __VERIFIER_assert(1L << ?);", "32", "31"),
         (Fault::Free, "char *p = malloc(4); free(x ? p + ? : 0);", "1", "0"),
         (Fault::Leak, "void **p = kept = malloc(8); *p = malloc(1); if (?) *p = 0;", "x", "0"),
     ] {
@@ -79,6 +85,23 @@ fn a_trace_has_the_users_names_and_the_values() {
 }
 
 #[test]
+fn what_has_a_meaning_by_its_name_keeps_it_with_a_body_and_through_a_pointer() {
+    for text in [
+        "void reach_error(void) {} int main() { void (*p)(void) = reach_error; p(); }",
+        "void __VERIFIER_assert(int holds) { if (!holds) abort(); } int main() { __VERIFIER_assert(0); }",
+        "int *__errno_location(void); int main() { *__errno_location() = 0; any(); assert(!*__errno_location()); }",
+        "int g, t[2] = { 5, 6 }; int f(void) { return g = 1; } int main() { assert((t + g)[f() - 1] == 6); }",
+    ] {
+        let outcome = verify_units(
+            &[text],
+            DataModel::Lp64,
+            [Fault::Assertion, Fault::ErrorCall].into_iter().collect(),
+        );
+        assert!(matches!(outcome, Outcome::Fails(_)), "{outcome:?} for {text}");
+    }
+}
+
+#[test]
 fn a_bound_that_is_too_low_is_never_a_proof() {
     for body in [
         "int i = 0; while (i < x) i++; assert(i < 500);",
@@ -95,6 +118,12 @@ fn what_is_not_modelled_matters_only_if_it_is_reached() {
         ("asm(\"cpuid\");", "assembly"),
         ("x = (long double)x;", "long double"),
         ("pthread_create(0, 0, 0, 0);", "pthread_create"),
+        ("sigaction(2, &x, 0);", "sigaction"),
+        ("{ void g(void) __attribute__((alias(\"main\"))); g(); }", "alias"),
+        ("{ void g(void) asm(\"main\"); g(); }", "another name"),
+        ("{ void g(void) __attribute__((weak)); x = !g; }", "weak"),
+        ("{ struct __attribute__((ms_struct)) s { int a; }; }", "ms_struct"),
+        ("x = sizeof \"\u{fffd}\" + *\"\u{fffd}\";", "UTF-8"),
     ] {
         let outcome = verify(&format!("if (x > 5) {statement}"), Fault::Assertion);
         assert!(

@@ -132,7 +132,7 @@ fn fails_when_compiled(verified: &Verified, arguments: &Verify) -> Result<bool, 
         .arg(&source)
         .arg("-o")
         .arg(&binary)
-        .arg("-lm");
+        .args(["-lm", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]);
     if !compile.status().map_err(Failure::of("compile", &source))?.success() {
         return Ok(false);
     }

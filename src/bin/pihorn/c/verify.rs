@@ -55,7 +55,7 @@ fn answer(arguments: &Verify, began: Instant) -> Result<Status, Failure> {
             .map_err(Failure::of("write", path))?;
         if !failure.is_reproducible {
             console::warn(
-                "the failure depends on a value that is not initialised, which the harness cannot set",
+                "the harness may not lead to the failure: it cannot set what is not initialised, an address, or a structure that is passed by value",
             );
         }
     }
