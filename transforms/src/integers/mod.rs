@@ -22,6 +22,8 @@ use translation::{Translation, Vocabulary, Wrap, integer_sort};
 const MAX_ROUNDS: usize = 3;
 /// The effort for one search for invariants. Without them, more wraps stay.
 const ANALYSIS_EFFORT: Duration = Duration::from_millis(300);
+/// The most clauses for which that effort can be enough.
+const MOST_ANALYSED: usize = 1_000;
 /// How many questions one session answers. Yices spends time on all its session's terms in each.
 const QUESTIONS_PER_SESSION: usize = 128;
 
@@ -127,7 +129,9 @@ impl<'r> Rewriter<'r> {
             hoped.push(boldest);
         }
         for _ in 0..MAX_ROUNDS {
-            if hoped.iter().zip(&*best).all(|(hoped, best)| hoped.ignored == best.ignored) {
+            if hoped.len() > MOST_ANALYSED
+                || hoped.iter().zip(&*best).all(|(hoped, best)| hoped.ignored == best.ignored)
+            {
                 break;
             }
             let program = empty.with_clauses(hoped.iter().map(|own| own.clause.clone()));
