@@ -4,10 +4,7 @@ set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 . "$root/scripts/prepare.sh"
 
-[ -x /usr/bin/time ] || { say "This needs GNU time (Debian's package: time)."; exit 2; }
-build
-work=$(mktemp -d)
-trap 'rm -r "$work"' EXIT
+prepare_timing
 
 # Each loop counts i up to n, and adds to s on the way. The end asserts s >= 0.
 program() {

@@ -4,10 +4,7 @@ set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 . "$root/scripts/prepare.sh"
 
-[ -x /usr/bin/time ] || { say "This needs GNU time (Debian's package: time)."; exit 2; }
-build
-work=$(mktemp -d)
-trap 'rm -r "$work"' EXIT
+prepare_timing
 
 # Each function has ten lines with its call, a loop, a branch and an assertion.
 program() {

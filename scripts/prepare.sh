@@ -55,3 +55,11 @@ build() {
         (cd "$root" && cargo build --release --locked)
     fi
 }
+
+# Builds for a benchmark, and sets `work` to a folder that goes when the script ends.
+prepare_timing() {
+    [ -x /usr/bin/time ] || { say "This needs GNU time (Debian's package: time)."; exit 2; }
+    build
+    work=$(mktemp -d)
+    trap 'rm -r "$work"' EXIT
+}

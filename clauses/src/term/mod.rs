@@ -207,6 +207,11 @@ impl Terms {
         variable
     }
 
+    /// A new variable with the name of `other`, if that has one.
+    pub fn namesake(&self, other: Term, sort: Sort) -> Term {
+        self.name(other).map_or_else(|| self.fresh(sort), |name| self.named(&name, sort))
+    }
+
     /// The name that `variable` was made with. Names need not be unique.
     pub fn name(&self, variable: Term) -> Option<String> {
         self.names.borrow().get(&variable).cloned()

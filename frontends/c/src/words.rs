@@ -2,11 +2,6 @@
 
 use pihorn_clauses::{BitOp, Bits, Int, Op, Term, Terms};
 
-/// Runs `work` where there is room on the stack, for recursion as deep as the input asks.
-pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(256 << 10, 8 << 20, work)
-}
-
 pub trait Words {
     fn terms(&self) -> &Terms;
 

@@ -11,7 +11,7 @@ use pihorn::Diagnostic;
 const LONGEST_QUOTED_LINE: usize = 100_000;
 
 /// Why a command could not do its work, ready to print.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Failure(String);
 
 impl Failure {

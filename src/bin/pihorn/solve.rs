@@ -60,7 +60,7 @@ fn json(clauses: &Clauses, solution: &Solution, elapsed: Duration) -> String {
         "model": solution.model,
         "derivation": solution.derivation,
         "engine": solution.engine,
-        "milliseconds": elapsed.as_micros() as f64 / 1e3,
+        "milliseconds": crate::report::milliseconds(elapsed),
         "ending": summary::ending(solution.ending),
         "warnings": warnings.chain(solution.warnings.iter().cloned()).collect::<Vec<_>>(),
     });

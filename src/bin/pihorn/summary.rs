@@ -110,7 +110,7 @@ impl Summary {
                 .clone()
                 .map(|own| Example { input: own.input, derivation: own.derivation }),
             rounds: found.rounds,
-            milliseconds: elapsed.as_micros() as f64 / 1e3,
+            milliseconds: crate::report::milliseconds(elapsed),
             ending: ending(found.ending).into(),
             warnings: warnings.chain(found.warnings.iter().cloned()).collect(),
             invariants,

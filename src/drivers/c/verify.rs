@@ -70,6 +70,19 @@ pub struct Verification {
     pub warnings: Vec<String>,
 }
 
+impl Verification {
+    /// No answer, for the reason `cause`.
+    pub fn unknown(cause: String) -> Verification {
+        Verification {
+            outcome: Outcome::Unknown(cause),
+            invariants: None,
+            engine: None,
+            ending: Ending::Finished,
+            warnings: Vec::new(),
+        }
+    }
+}
+
 /// What an engine reports.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Finding {
@@ -110,21 +123,13 @@ pub fn verify(
     strategy: &Strategy,
     scheduler: &mut impl Scheduler,
 ) -> Verification {
-    let outcome = Outcome::Unknown("no bound was finished".into());
-    let result = Verification {
-        outcome,
-        invariants: None,
-        engine: None,
-        ending: Ending::Finished,
-        warnings: Vec::new(),
-    };
     let mut search = Search {
         subject,
         strategy,
         depth: Some(Depth::FIRST),
         is_obstructed: false,
         is_refuted: false,
-        result,
+        result: Verification::unknown("no bound was finished".into()),
     };
     if strategy.bound.is_none() {
         search.run(scheduler, Vec::new(), Some(HEAD_START));

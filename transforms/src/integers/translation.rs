@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use pihorn_clauses::{BitOp, Int, Op, Sort, Term, TermMap, TermSet, Terms};
+use pihorn_clauses::{BitOp, Int, Op, Sort, Term, TermMap, TermSet, Terms, with_stack};
 use rustc_hash::FxHashMap;
 
 use super::number::Number;
@@ -48,10 +48,6 @@ pub fn integer_sort(terms: &Terms, sort: Sort) -> Sort {
     }
 }
 
-fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(256 << 10, 8 << 20, work)
-}
-
 impl Vocabulary<'_> {
     /// Whether `word`, or the elements of an array, are more likely meant as signed.
     fn is_signed(&mut self, word: Term) -> Option<bool> {
@@ -68,9 +64,7 @@ impl Vocabulary<'_> {
 
     fn variable(&mut self, term: Term) -> Term {
         let (terms, sort) = (self.terms, integer_sort(self.terms, self.terms.sort(term)));
-        let new =
-            || terms.name(term).map_or_else(|| terms.fresh(sort), |name| terms.named(&name, sort));
-        *self.variables.entry(term).or_insert_with(new)
+        *self.variables.entry(term).or_insert_with(|| terms.namesake(term, sort))
     }
 }
 

@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use petgraph::graphmap::DiGraphMap;
-use pihorn_clauses::{Stop, Substitution, Term, TermSet, Terms};
+use pihorn_clauses::{Stop, Substitution, Term, TermSet, Terms, with_stack};
 
 use crate::place::Place;
 use crate::program::{Function, FunctionId, Instruction, Program, Statement};
-use crate::words::{Words, with_stack};
+use crate::words::Words;
 
 /// The most instructions in a routine. Inlining can double them with each level of calls.
 const MAX_INSTRUCTIONS: usize = 500_000;
@@ -188,9 +188,7 @@ impl Inliner<'_> {
 
 /// A new variable with the name, the sort and the signedness of `variable`.
 pub fn twin(terms: &Terms, unsigned: &mut TermSet, variable: Term) -> Term {
-    let sort = terms.sort(variable);
-    let new =
-        terms.name(variable).map_or_else(|| terms.fresh(sort), |name| terms.named(&name, sort));
+    let new = terms.namesake(variable, terms.sort(variable));
     if unsigned.contains(&variable) {
         unsigned.insert(new);
     }

@@ -37,29 +37,12 @@ impl<'a> Lowering<'a> {
             }
             _ => None,
         };
-        let mut pointer = direct.is_none().then(|| self.value(callee)).transpose()?;
-        if let Some(pointer) =
-            pointer.as_mut().filter(|_| args.iter().any(|own| own.text.contains('(')))
-        {
-            pointer.term = self.kept(pointer.term, &pointer.of);
-        }
-        let mut values = Vec::new();
-        for (at, arg) in args.iter().enumerate() {
-            let mut value = self.value(arg)?;
-            // A later argument may be a call that changes what this one has read.
-            if args[at + 1..].iter().any(|later| later.text.contains('(')) && value.of != Type::Void
-            {
-                value.term = self.kept(value.term, &value.of);
-            }
-            values.push((
-                value,
-                if direct.is_some_and(|id| !self.symbols[id].has_body()) {
-                    self.extent(arg)
-                } else {
-                    None
-                },
-            ));
-        }
+        let mut values =
+            self.values(direct.is_none().then_some(callee).into_iter().chain(args))?.into_iter();
+        let pointer = direct.is_none().then(|| values.next()).flatten();
+        let is_undefined = direct.is_some_and(|id| !self.symbols[id].has_body());
+        let extents = args.iter().map(|arg| is_undefined.then(|| self.extent(arg)).flatten());
+        let values: Vec<Argument> = values.zip(extents).collect();
         (self.place, self.claim) = (whole.place.clone(), args.first().map_or("", |own| own.text));
         match (direct, pointer) {
             (Some(id), _) => self.call_symbol(id, values),

@@ -88,6 +88,7 @@ impl Default for Code<'_> {
 }
 
 /// A state of the code to return to.
+#[derive(Clone, Copy)]
 pub struct Mark(usize, usize, Exits, usize);
 
 impl Code<'_> {
@@ -249,26 +250,28 @@ impl Lowering<'_> {
         self.code.items.extend(later);
     }
 
-    /// Runs `work`, and keeps `earlier` at the value that it had before.
+    /// Runs `work`, and keeps each of `earlier` at the value that it had before.
     pub(super) fn holding<T>(
         &mut self,
-        earlier: &mut Value,
+        earlier: &mut [Value],
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         let mark = self.code.mark();
         let outcome = work(self)?;
-        let read = LazyCell::new(|| self.terms.variables([earlier.term]));
-        let changes = |item: &Item| match item {
-            Item::Plain(Statement { instruction: Instruction::Call { .. }, .. }) => {
-                read.iter().any(|own| self.program.globals.contains(own))
+        for value in earlier.iter_mut().filter(|own| own.of != Type::Void) {
+            let read = LazyCell::new(|| self.terms.variables([value.term]));
+            let changes = |item: &Item| match item {
+                Item::Plain(Statement { instruction: Instruction::Call { .. }, .. }) => {
+                    read.iter().any(|own| self.program.globals.contains(own))
+                }
+                Item::Plain(Statement {
+                    instruction: Instruction::Assign(register, _), ..
+                }) => read.contains(register),
+                _ => false,
+            };
+            if self.code.items[mark.0..].iter().any(changes) {
+                self.insert(mark, |lowering| value.term = lowering.kept(value.term, &value.of));
             }
-            Item::Plain(Statement { instruction: Instruction::Assign(register, _), .. }) => {
-                read.contains(register)
-            }
-            _ => false,
-        };
-        if earlier.of != Type::Void && self.code.items[mark.0..].iter().any(changes) {
-            self.insert(mark, |lowering| earlier.term = lowering.kept(earlier.term, &earlier.of));
         }
         Ok(outcome)
     }

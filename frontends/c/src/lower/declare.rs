@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use pihorn_clauses::{BitOp, Int, Term};
+use pihorn_clauses::{BitOp, Int, Term, with_stack};
 
 use super::{Entity, Lowering};
 use crate::place::Result;
@@ -10,7 +10,7 @@ use crate::syntax::ast::{
     Attribute, Base, Declaration, Declarator, Expression, Operand, Specifiers, Step,
 };
 use crate::types::{DataModel, Layout, Placement, Rank, Signature, Type};
-use crate::words::{Words, with_stack};
+use crate::words::Words;
 
 /// The largest object, in bytes.
 const MAX_SIZE: u64 = 1 << 48;

@@ -1,6 +1,8 @@
 //! Expressions: their effects become instructions, and what is left is an object or a value.
 
-use pihorn_clauses::{BitOp, Term};
+use std::slice;
+
+use pihorn_clauses::{BitOp, Term, with_stack};
 
 use super::code::LabelId;
 use super::value::{Object, Site, Value};
@@ -10,7 +12,7 @@ use crate::program::{Fault, Instruction};
 use crate::syntax::ast::{Action, Designator, Expression, Form, Statement};
 use crate::syntax::literal::{self, Number};
 use crate::types::{Rank, Type};
-use crate::words::{Words, with_stack};
+use crate::words::Words;
 
 enum Meaning {
     Object(Object),
@@ -25,6 +27,19 @@ impl<'a> Lowering<'a> {
             Meaning::Object(object) => self.read(&object),
             Meaning::Value(value) => Ok(value),
         }
+    }
+
+    /// The values of `expressions`, from left to right.
+    pub(super) fn values(
+        &mut self,
+        expressions: impl IntoIterator<Item = Node<'a>>,
+    ) -> Result<Vec<Value>> {
+        let mut values = Vec::new();
+        for expression in expressions {
+            let value = self.holding(&mut values, |lowering| lowering.value(expression))?;
+            values.push(value);
+        }
+        Ok(values)
     }
 
     /// The object of an lvalue, or of a structure. An index may be one past the end `for_address`.
@@ -176,7 +191,8 @@ impl<'a> Lowering<'a> {
             }
             Form::Binary(operator, left, right) => {
                 let mut left = self.value(left)?;
-                let right = self.holding(&mut left, |lowering| lowering.value(right))?;
+                let right =
+                    self.holding(slice::from_mut(&mut left), |lowering| lowering.value(right))?;
                 self.place = expression.place.clone();
                 self.operate(operator, left, right)
             }
@@ -279,7 +295,8 @@ impl<'a> Lowering<'a> {
     /// Either operand may be the array.
     fn element(&mut self, left: Node<'a>, right: Node<'a>, for_address: bool) -> Result<Object> {
         let mut left = self.measured(left)?;
-        let right = self.holding(&mut left.1, |lowering| lowering.measured(right))?;
+        let right =
+            self.holding(slice::from_mut(&mut left.1), |lowering| lowering.measured(right))?;
         let ((length, start), (_, index)) =
             if left.1.of.pointee().is_some() { (left, right) } else { (right, left) };
         if let (Some(length), Type::Integer { signed, .. }) = (length, &index.of) {
@@ -326,7 +343,8 @@ impl<'a> Lowering<'a> {
         right: Node<'a>,
     ) -> Result<(Object, Value)> {
         let mut value = self.value(right)?;
-        let object = self.holding(&mut value, |lowering| lowering.object(left, false))?;
+        let object =
+            self.holding(slice::from_mut(&mut value), |lowering| lowering.object(left, false))?;
         let old = (!operator.is_empty()).then(|| self.read(&object)).transpose()?;
         self.place = whole.place.clone();
         Ok((object, if let Some(old) = old { self.operate(operator, old, value)? } else { value }))

@@ -3,6 +3,7 @@
 use std::ptr;
 use std::rc::Rc;
 
+use pihorn_clauses::with_stack;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lowering;
@@ -12,7 +13,7 @@ use crate::program::{Instruction, Static};
 use crate::syntax::ast::{Designator, Expression, Form, Initialiser};
 use crate::syntax::literal;
 use crate::types::{Member, Rank, Type};
-use crate::words::{Words, with_stack};
+use crate::words::Words;
 
 /// The most elements that one range of indices may stand for.
 const MAX_RANGE: u64 = 1 << 16;

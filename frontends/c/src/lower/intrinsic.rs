@@ -139,10 +139,8 @@ impl<'a> Lowering<'a> {
 
     /// Stores what fits of an exact result, and says whether that is not all.
     fn overflows(&mut self, op: BitOp, operands: [&'a Expression<'a>; 3]) -> Result<Value> {
-        let [a, b, to] = operands.map(|own| {
-            self.value(own).map(|own| Value { term: self.kept(own.term, &own.of), ..own })
-        });
-        let (a, b, to) = (a?, b?, self.target(&to?)?);
+        let values = self.values(operands)?;
+        let (a, b, to) = (&values[0], &values[1], self.target(&values[2])?);
         let is_integer =
             [&a.of, &b.of, &to.of].iter().all(|own| matches!(own, Type::Integer { .. }));
         let Some(width) = to.of.width(self.model).filter(|_| is_integer) else {
@@ -150,7 +148,7 @@ impl<'a> Lowering<'a> {
         };
         let wide = width.max(self.width(a.term) + self.width(b.term)) + 1;
         let widened = |value: &Value| self.resized(value.term, wide, value.of.is_signed());
-        let exact = self.binary(op, widened(&a), widened(&b));
+        let exact = self.binary(op, widened(a), widened(b));
         let stored = Value { term: self.slice(exact, 0, width), of: to.of.clone() };
         let differs = self.boolean(self.terms.not(self.terms.eq(exact, widened(&stored))));
         self.write(&to, stored, None).map(|()| differs)

@@ -1,13 +1,13 @@
 //! Statements, as jumps. A loop has one jump backwards, at its end.
 
-use pihorn_clauses::Term;
+use pihorn_clauses::{Term, with_stack};
 
 use super::Lowering;
 use super::code::{Exits, LabelId};
 use super::value::{Object, Site, Value};
 use crate::place::Result;
 use crate::syntax::ast::{Action, Expression, Label, Statement};
-use crate::words::{Words, with_stack};
+use crate::words::Words;
 
 /// The labels of a `switch` so far.
 pub struct Cases {

@@ -61,31 +61,20 @@ impl<'m> Machine<'m> {
             at: 0,
             registers: TermMap::default(),
         };
-        let (
-            is_perturbed,
-            callers,
-            globals,
-            objects,
-            record,
-            unwritten,
-            is_responding,
-            place,
-            length,
-        ) = Default::default();
         Machine {
             terms,
             program,
             chooser,
-            is_perturbed,
+            is_perturbed: false,
             frame,
-            callers,
-            globals,
-            objects,
-            record,
-            unwritten,
-            is_responding,
-            place,
-            length,
+            callers: Vec::new(),
+            globals: TermMap::default(),
+            objects: Objects::default(),
+            record: Record::default(),
+            unwritten: Vec::new(),
+            is_responding: false,
+            place: Place::default(),
+            length: 0,
         }
     }
 

@@ -142,7 +142,7 @@ impl<'s> Parser<'s> {
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let depth = self.depth;
         self.deepen()?;
-        let parsed = crate::words::with_stack(|| parse(self));
+        let parsed = pihorn_clauses::with_stack(|| parse(self));
         self.depth = depth;
         parsed
     }

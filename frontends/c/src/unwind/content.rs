@@ -5,10 +5,10 @@
 
 use imbl::OrdMap;
 use imbl::ordmap::DiffItem;
-use pihorn_clauses::{IdVec, Sort, Term, Terms, define_id};
+use pihorn_clauses::{IdVec, Sort, Term, Terms, define_id, with_stack};
 use rustc_hash::FxHashMap;
 
-use crate::words::{Words, with_stack};
+use crate::words::Words;
 
 /// The longest copy or fill that becomes cells.
 const MOST_BYTES_AS_CELLS: u64 = 1 << 12;

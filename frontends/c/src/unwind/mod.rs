@@ -12,14 +12,14 @@ use std::collections::BTreeMap;
 
 use imbl::OrdMap;
 use imbl::ordmap::DiffItem;
-use pihorn_clauses::{Budget, Stop, Substitution, Term, Terms, Valuation, Value};
+use pihorn_clauses::{Budget, Stop, Substitution, Term, Terms, Valuation, Value, with_stack};
 use rustc_hash::FxHashMap;
 
 use crate::guard::Guard;
 use crate::place::Error;
 use crate::program::{Fault, FunctionId, Instruction, Program, Statement};
 use crate::replay::{Choices, Chosen, word};
-use crate::words::{Words, with_stack};
+use crate::words::Words;
 use content::LayerId;
 use memory::{Memory, Store};
 

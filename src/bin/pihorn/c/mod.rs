@@ -74,7 +74,7 @@ pub fn infer(arguments: &arguments::Infer, began: Instant) -> Result<Status, Fai
             "function": function,
             "precondition": { "variables": found.variables, "never_fails": found.smtlib, "c": found.c, "acsl": found.acsl },
             "exact": found.is_exact,
-            "milliseconds": began.elapsed().as_micros() as f64 / 1e3,
+            "milliseconds": crate::report::milliseconds(began.elapsed()),
             "ending": summary::ending(found.ending),
             "warnings": warnings,
         });

@@ -99,7 +99,7 @@ pub fn json(result: &Verification, elapsed: Duration) -> String {
         "failure": run.map(|run| json!({ "check": Check::name(run.fault), "location": run.location, "trace": run.trace, "omitted": run.omitted })),
         "invariants": result.invariants,
         "engine": result.engine,
-        "milliseconds": elapsed.as_micros() as f64 / 1e3,
+        "milliseconds": crate::report::milliseconds(elapsed),
         "ending": summary::ending(result.ending),
         "warnings": result.warnings,
     });

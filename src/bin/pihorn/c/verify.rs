@@ -3,7 +3,6 @@
 use std::fs;
 use std::time::Instant;
 
-use pihorn::Ending;
 use pihorn::unstable::c::{self, CProgram, Outcome, Strategy, Verification};
 use pihorn_c::{Bound, Fault, Language, harness};
 
@@ -23,10 +22,10 @@ pub struct Verified {
 }
 
 pub fn verify(arguments: &Verify, began: Instant) -> Result<Status, Failure> {
-    let answered = answer(arguments, began);
-    arguments.dialect.map_or(answered.clone(), |dialect| {
-        answered.or_else(|failure| older::refuse(dialect, failure))
-    })
+    match (answer(arguments, began), arguments.dialect) {
+        (Err(failure), Some(dialect)) => older::refuse(dialect, failure),
+        (answered, _) => answered,
+    }
 }
 
 fn answer(arguments: &Verify, began: Instant) -> Result<Status, Failure> {
@@ -100,14 +99,7 @@ pub fn run(arguments: &Verify, loaded: Loaded, began: Instant) -> Result<Verifie
     let program = match loaded.read() {
         Ok(program) => program,
         Err(error) if error.is_unsupported => {
-            let outcome = Outcome::Unknown(error.to_string());
-            let result = Verification {
-                outcome,
-                invariants: None,
-                engine: None,
-                ending: Ending::Finished,
-                warnings: Vec::new(),
-            };
+            let result = Verification::unknown(error.to_string());
             return Ok(Verified { loaded, program: None, result });
         }
         Err(error) => return Err(report::refusal(&error)),
