@@ -1,5 +1,6 @@
 //! The commands on C programs.
 
+mod approximations;
 mod dialects;
 mod harness;
 mod random;

@@ -260,7 +260,12 @@ impl Lowering<'_> {
         let outcome = work(self)?;
         for value in earlier.iter_mut().filter(|own| own.of != Type::Void) {
             let read = LazyCell::new(|| self.terms.variables([value.term]));
+            let is_in_memory = matches!(value.of, Type::Record(_));
             let changes = |item: &Item| match item {
+                Item::Plain(Statement {
+                    instruction: Instruction::Call { .. } | Instruction::Scramble { .. },
+                    ..
+                }) if is_in_memory => true,
                 Item::Plain(Statement { instruction: Instruction::Call { .. }, .. }) => {
                     read.iter().any(|own| self.program.globals.contains(own))
                 }
@@ -270,7 +275,17 @@ impl Lowering<'_> {
                 _ => false,
             };
             if self.code.items[mark.0..].iter().any(changes) {
-                self.insert(mark, |lowering| value.term = lowering.kept(value.term, &value.of));
+                let size = is_in_memory.then(|| self.size_of(&value.of)).transpose()?;
+                self.insert(mark, |lowering| {
+                    value.term = match size {
+                        Some(size) => {
+                            let to = lowering.stack_object(size);
+                            lowering.emit(Instruction::Copy { to, from: value.term, size });
+                            to
+                        }
+                        None => lowering.kept(value.term, &value.of),
+                    }
+                });
             }
         }
         Ok(outcome)

@@ -207,9 +207,10 @@ impl<'a> Lowering<'a> {
         for parameter in parameters {
             let of = match with_stack(|| self.named_type(parameter))? {
                 Type::Void => continue,
-                Type::Array(to, _) => {
-                    Type::Pointer { to, is_const: parameter.specifiers.has("const") }
-                }
+                Type::Array(to, _) => Type::Pointer {
+                    to,
+                    is_const: parameter.declarators[0].is_const(&parameter.specifiers),
+                },
                 function @ Type::Function(_) => function.pointer(),
                 of => of,
             };

@@ -12,7 +12,7 @@ use crate::types::{Rank, Type};
 use crate::words::Words;
 
 pub const ERRORS: [&str; 2] = ["reach_error", "__VERIFIER_error"];
-const ASSERTIONS: [&str; 3] = ["assert", "__VERIFIER_assert", "__CPROVER_assert"];
+pub const ASSERTIONS: [&str; 3] = ["assert", "__VERIFIER_assert", "__CPROVER_assert"];
 const ASSUMPTIONS: [&str; 2] = ["__VERIFIER_assume", "__CPROVER_assume"];
 /// A call of these has no effect that a program can see, but for its result.
 pub const OUTPUT: [&str; 9] =

@@ -33,14 +33,16 @@ impl<'a> Lowering<'a> {
         self.call_symbol(self.external[name], args.iter().map(|own| (own.clone(), None)).collect())
     }
 
-    /// Where accesses are checked, checks those that a call of `name` may make.
+    /// Checks the accesses that a call of `name` may make, if those count, and refuses a write that is
+    /// not modelled.
     pub(super) fn check_buffers(&mut self, name: &str, args: &[Value]) -> Result<()> {
+        if let ("printf", [format, rest @ ..]) | ("fprintf", [_, format, rest @ ..]) = (name, args)
+        {
+            self.check_printed(format, rest)?;
+        }
         match (name, args) {
             _ if !self.program.checks.has(Fault::Dereference) => Ok(()),
             ("puts" | "fputs", [text, ..]) => self.check_string(text),
-            ("printf", [format, rest @ ..]) | ("fprintf", [_, format, rest @ ..]) => {
-                self.check_printed(format, rest)
-            }
             ("snprintf", [to, size, format, rest @ ..]) => {
                 self.check_room(to, &[size]).and_then(|()| self.check_printed(format, rest))
             }
@@ -94,22 +96,25 @@ impl<'a> Lowering<'a> {
     }
 
     fn check_printed(&mut self, format: &Value, args: &[Value]) -> Result<()> {
-        if args.iter().all(|own| own.of.pointee().is_none()) {
-            return if self.conversions(format.term).is_ok() {
-                Ok(())
-            } else {
-                self.check_string(format)
-            };
-        }
+        let is_checked = self.program.checks.has(Fault::Dereference);
+        let matters =
+            |own: &Value| own.of.pointee().is_some_and(|to| is_checked || *to != Type::CHAR);
+        let conversions = match self.conversions(format.term) {
+            Ok(conversions) => conversions,
+            Err(error) if args.iter().any(matters) => return Err(error),
+            Err(_) => return if is_checked { self.check_string(format) } else { Ok(()) },
+        };
         let mut args = args.iter();
-        for conversion in self.conversions(format.term)?.into_iter().filter(|own| own != "m") {
+        for conversion in conversions.into_iter().filter(|own| own != "m") {
+            let is_read = is_checked && conversion.ends_with('s');
             match args.nth(conversion.matches('*').count()) {
-                _ if conversion.contains(['$', 'n'])
-                    || (conversion.ends_with('s') && conversion.contains(['.', 'l'])) =>
+                _ if conversion.ends_with('n')
+                    || (is_checked && conversion.contains('$'))
+                    || (is_read && conversion.contains(['.', 'l'])) =>
                 {
                     return self.unsupported(&format!("the memory that `%{conversion}` leads to"));
                 }
-                Some(text) if conversion.ends_with('s') => self.check_string(text)?,
+                Some(text) if is_read => self.check_string(text)?,
                 _ => {}
             }
         }

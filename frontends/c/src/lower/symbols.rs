@@ -3,7 +3,7 @@
 use pihorn_clauses::{Term, define_id};
 
 use super::code::Code;
-use super::intrinsic::ERRORS;
+use super::intrinsic::{ASSERTIONS, ERRORS};
 use super::value::{Object, Site, Value};
 use super::{Entity, Lowering};
 use crate::place::{Place, Result};
@@ -209,8 +209,7 @@ impl<'a> Lowering<'a> {
         symbol.gives_way = if defines { gives_way } else { symbol.gives_way };
         symbol.is_thread_local |= specifiers.has("_Thread_local");
         symbol.is_defined |= defines || !specifiers.has("extern");
-        let is_constant = specifiers.has("const") && symbol.of.pointee().is_none();
-        symbol.is_open = self.program.inputs.is_some() && !is_constant;
+        symbol.is_open = self.program.inputs.is_some() && !declarator.is_const(specifiers);
         symbol.never_returns |=
             specifiers.has("_Noreturn") || attributes.any(|own| matches!(own, Attribute::NoReturn));
         for attribute in &declarator.attributes {
@@ -388,6 +387,15 @@ impl<'a> Lowering<'a> {
                 lowering.parameters(declared, |lowering, name, of| {
                     lowering.parameter(name, of).map(|register| parameters.push(register))
                 })?;
+                // A call through a pointer has not checked this.
+                let asserts =
+                    ASSERTIONS.contains(&name) && lowering.program.checks.has(Fault::Assertion);
+                if let Some(&holds) = parameters.first().filter(|_| asserts) {
+                    lowering.emit(Instruction::Check(
+                        Fault::Assertion,
+                        lowering.terms.not(lowering.is_zero(holds)),
+                    ));
+                }
                 lowering.code.rest =
                     signature.is_variadic.then(|| lowering.register(None, &Type::Void));
                 parameters.extend(lowering.code.rest);

@@ -72,6 +72,14 @@ pub struct Declarator<'s> {
     pub initialiser: Option<Box<Initialiser<'s>>>,
 }
 
+impl Declarator<'_> {
+    /// Whether `const` among `specifiers` is about what this declares, or its elements, and not about
+    /// what that points to.
+    pub fn is_const(&self, specifiers: &Specifiers) -> bool {
+        specifiers.has("const") && !self.steps.iter().any(|step| matches!(step, Step::Pointer))
+    }
+}
+
 pub enum Step<'s> {
     Pointer,
     Array(Option<Expression<'s>>),

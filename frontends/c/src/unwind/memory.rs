@@ -35,6 +35,9 @@ struct Object {
 /// The objects whose addresses occur in a term, and whether it can point to no other.
 type Origins = (Rc<BTreeSet<u64>>, bool);
 
+/// An object, when it is alive, and an offset in it.
+type Candidate = (u64, Term, Term);
+
 /// One object that an access may be in.
 pub struct Access {
     pub object: u64,
@@ -134,22 +137,26 @@ impl<'t> Memory<'t> {
         is_complete.then(|| Rc::clone(objects))
     }
 
-    /// The objects in `store` that `pointer` may point to, each with when it is alive and its offset.
+    /// The objects in `store` that `pointer` may point to, and its [`values`](Self::values). Each of
+    /// those counts, whichever object it was computed from.
     fn candidates(
         &mut self,
         store: &Store,
         pointer: Term,
         is_optimistic: bool,
-    ) -> Vec<(u64, Term, Term)> {
-        let objects: Vec<u64> = match self.origins(pointer) {
-            None if !is_optimistic => store.keys().copied().collect(),
-            _ => self.origins[&pointer].0.iter().copied().collect(),
+    ) -> (Vec<Candidate>, Option<BTreeSet<u64>>) {
+        let is_known = self.origins(pointer).is_some();
+        let values = self.values(pointer, is_optimistic && !is_known);
+        let mut objects: BTreeSet<u64> = match is_known || is_optimistic {
+            true => (*self.origins[&pointer].0).clone(),
+            false => store.keys().copied().collect(),
         };
+        objects.extend(values.iter().flatten().filter_map(|&value| self.addresses.nearest(value)));
         let offset = |object: u64| self.minus(pointer, self.word(object, self.width));
-        objects
+        let found = objects
             .into_iter()
-            .filter_map(|object| Some((object, store.get(&object)?.0, offset(object))))
-            .collect()
+            .filter_map(|object| Some((object, store.get(&object)?.0, offset(object))));
+        (found.collect(), values)
     }
 
     /// The ways in which `size` bytes at `pointer` can be within a live object.
@@ -160,9 +167,9 @@ impl<'t> Memory<'t> {
         size: Term,
         is_optimistic: bool,
     ) -> Vec<Access> {
-        let (terms, candidates) = (self.terms, self.candidates(store, pointer, is_optimistic));
-        let values = self.values(pointer, is_optimistic && !self.origins[&pointer].1);
-        let access = |(object, alive, offset): (u64, Term, Term)| {
+        let (terms, (candidates, values)) =
+            (self.terms, self.candidates(store, pointer, is_optimistic));
+        let access = |(object, alive, offset): Candidate| {
             let room = self.objects[&object].size;
             let is_outside = terms.or([
                 self.below(room, size, false),
@@ -170,7 +177,7 @@ impl<'t> Memory<'t> {
             ]);
             Access { object, offset, holds: terms.and([alive, terms.not(is_outside)]) }
         };
-        let cases = |(object, alive, offset): (u64, Term, Term)| {
+        let cases = |(object, alive, offset): Candidate| {
             let Some(values) = &values else { return vec![(object, alive, offset)] };
             let room = self.small(self.objects[&object].size).unwrap_or(u64::MAX);
             let is_near = |value: &&u64| **value - object <= room;
@@ -265,7 +272,7 @@ impl<'t> Memory<'t> {
 
     /// The size of the live object that starts at `pointer`, or else 0.
     pub fn measure(&mut self, store: &Store, pointer: Term) -> Term {
-        let (terms, candidates) = (self.terms, self.candidates(store, pointer, false));
+        let (terms, candidates) = (self.terms, self.candidates(store, pointer, false).0);
         candidates.into_iter().fold(self.like(0, pointer), |other, (object, alive, offset)| {
             terms.ite(terms.and([alive, self.is_zero(offset)]), self.objects[&object].size, other)
         })
@@ -274,7 +281,7 @@ impl<'t> Memory<'t> {
     /// Ends the life of the object that starts at `pointer`, and returns whether there is such a one.
     pub fn release(&mut self, store: &mut Store, pointer: Term, on_heap: bool) -> Term {
         let (terms, mut hits) = (self.terms, Vec::new());
-        for (object, alive, offset) in self.candidates(store, pointer, false) {
+        for (object, alive, offset) in self.candidates(store, pointer, false).0 {
             let is_hit = terms
                 .and([self.is_zero(offset), (self.objects[&object].on_heap == on_heap).into()]);
             hits.push(terms.and([alive, is_hit]));

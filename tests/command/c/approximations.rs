@@ -1,0 +1,74 @@
+//! Each place that drops or approximates something, on a program that can fail there.
+
+use super::program;
+
+const DECLARATIONS: &str = "int any(void), printf(const char *, ...); void *malloc(unsigned long);";
+const MEMORY: &str = "--property valid-memsafety";
+
+/// Declarations, the body of `main`, and flags.
+const FAILING: &[(&str, &str, &str)] = &[
+    ("", "int n = 0; printf(\"ab%n\", &n); assert(n == 0);", ""),
+    ("", "int n = 0; printf(any() ? \"%n\" : \"%p\", &n); assert(n == 0);", ""),
+    ("", "printf(\"%s\", 5);", MEMORY),
+    ("", "char b[2], *p = any() ? b : \"a\"; *p = 1;", MEMORY),
+    ("void get(const char *a[]);", "const char *a[1] = { 0 }; get(a); assert(!a[0]);", ""),
+    ("", "int n = any(); if (n == 32) assert(1 << n != 1);", ""),
+    (
+        "void __VERIFIER_assert(int c) { if (!c) abort(); }",
+        "void (*p)(int) = __VERIFIER_assert; p(0);",
+        "",
+    ),
+    (
+        "struct s { int a; } g; int f(void) { return g.a = 1; } int h(struct s v, int z) { return v.a; }",
+        "assert(h(g, f()) == 1);",
+        "",
+    ),
+    ("int a, b;", "*(int *)((long)&a + (any() ? (long)&b - (long)&a : 0)) = 1; assert(!b);", ""),
+    (
+        "int a, b; long wide(void);",
+        "int *p = any() ? &a : (int *)wide(), *q = &b; *p = 1; assert(!b);",
+        "",
+    ),
+    ("", "int a[2] = { 0, 0 }; ((char *)a)[any() & 7] = 1; assert(!a[1]);", ""),
+    (
+        "",
+        "int *p = 0, *q; do { q = p; p = malloc(4); *p = 0; if (q) *q = 1; } while (any()); assert(!q || !*q);",
+        "",
+    ),
+    ("", "void *p; do p = malloc(1); while (any());", MEMORY),
+    (
+        "",
+        "const char *s = \"0123456789012345678901234567890123456789012345678901234567890123456789\"; assert(s[any() & 63] != '7');",
+        "",
+    ),
+    ("", "int x = any(), y = any(); assert((x & y) != 6 || (x | y) != 15);", ""),
+    ("", "int x = any(), y = any(); if (y < -1) assert(x / y != 3 || x % y != -1);", ""),
+    (
+        "",
+        "unsigned char c = 0; int n = 0; while (any()) { c += 100; n += 100; } assert(c == n);",
+        "",
+    ),
+    ("", "if (any()) __asm__(\"ud2\");", ""),
+];
+
+#[test]
+fn neither_a_bound_nor_the_clauses_prove_a_program_that_can_fail() {
+    for (declarations, body, flags) in FAILING {
+        let folder = program(&format!("{DECLARATIONS} {declarations} int main() {{ {body} }}"));
+        let verdict = &folder.verify(&format!("p.c --unwind 6 {flags}"))["verdict"];
+        assert!(verdict == "unsafe" || verdict == "unknown", "{verdict} for {body}");
+        folder
+            .write("p.smt2", folder.run(&format!("export p.c --to smt2 {flags}")).succeeded().out);
+        let answer = folder.run("p.smt2 --timeout 5").out;
+        assert!(["unsat", "unknown"].contains(&answer.trim()), "{answer} for {body}");
+    }
+}
+
+#[test]
+fn only_a_global_that_is_itself_constant_keeps_its_value_in_a_precondition() {
+    for (global, holds) in [("const char *t[2];", false), ("const char t[2];", true)] {
+        let folder = program(&format!("{global} void f(int x) {{ assert(!t[0] || x > 0); }}"));
+        let found = folder.run("infer p.c --function f --json").json();
+        assert_eq!(found["precondition"]["c"], if holds { "1" } else { "x > 0" }, "{global}");
+    }
+}
