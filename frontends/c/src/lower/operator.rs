@@ -160,9 +160,19 @@ impl Lowering<'_> {
             self.converted(right.clone(), &right.of.promoted())?.term,
         );
         let width = self.width(word);
-        let is_in_range = self.below(amount, self.like(width, amount), false);
-        self.check(Fault::Shift, |_| is_in_range);
-        let amount = self.resized(amount, width, false);
+        self.check(Fault::Shift, |lowering| {
+            lowering.below(amount, lowering.like(width, amount), false)
+        });
+        // Out of range, the processor takes the amount's low bits, and a compiler folds constants.
+        let (amount, is_folded) = (
+            self.resized(amount, width, false),
+            self.terms.as_bits(word).and(self.terms.as_bits(amount)).is_some(),
+        );
+        let amount = if is_folded {
+            amount
+        } else {
+            self.binary(BitOp::And, amount, self.like(width - 1, amount))
+        };
         let right = if of.is_signed() { BitOp::SignedShiftRight } else { BitOp::ShiftRight };
         let term =
             self.binary(if is_left { BitOp::ShiftLeft } else { right.clone() }, word, amount);
@@ -171,15 +181,6 @@ impl Lowering<'_> {
                 lowering.terms.eq(lowering.binary(right, term, amount), word)
             });
         }
-        // Out of range, compilers and processors differ. A shift of constants must stay a constant.
-        if is_in_range == Term::TRUE
-            || self.program.checks.has(Fault::Shift)
-            || self.terms.as_bits(word).and(self.terms.as_bits(amount)).is_some()
-        {
-            return Ok(Value { term, of });
-        }
-        let any = self.register(None, &of);
-        self.emit(Instruction::Input(any));
-        Ok(Value { term: self.terms.ite(is_in_range, term, any), of })
+        Ok(Value { term, of })
     }
 }

@@ -39,6 +39,7 @@ fn each_fault_is_found_at_its_place_and_only_where_it_is() {
         (Fault::SignedOverflow, "if (x > 0 && x <= ?) return x * x;", "46341", "46340"),
         (Fault::SignedOverflow, "return x / ?;", "-1", "-2"),
         (Fault::UnsignedOverflow, "if (x > 0) return x - ?u;", "2", "1"),
+        (Fault::Assertion, "if (x == 33) assert(1 << x == ?);", "0", "2"),
         (Fault::Shift, "return 1 >> (x & ?);", "32", "31"),
         (Fault::Bounds, "struct { int a[2], b; } s; s.a[x & ?] = 0;", "2", "1"),
         (
