@@ -12,7 +12,7 @@ use pihorn_engines::infer::Problem;
 use crate::schedule::Turns;
 use crate::{
     Check, Diagnostic, Explanation, InferOptions, Limits, Preconditions, Solution, SolveOptions,
-    drivers,
+    Verdict, drivers,
 };
 
 /// More warnings than this would bury the result.
@@ -58,6 +58,7 @@ pub struct Clauses {
     pub(crate) numbers: Sort,
     format: Format,
     asks_for_model: bool,
+    has_query: bool,
     /// The place of the first clause, for what is wrong with the whole.
     first_clause: Diagnostic,
     warnings: Vec<Diagnostic>,
@@ -86,10 +87,16 @@ impl Clauses {
     /// Reads an SMT-LIB script whose assertions, or rules, are Horn clauses.
     pub fn from_smtlib(text: &str) -> Result<Clauses, Diagnostic> {
         let terms = Terms::new();
-        let smtlib::Source { program, declared, places, warnings, wants_model } =
+        let smtlib::Source { program, declared, places, warnings, wants_model, has_query } =
             smtlib::read(&terms, text).map_err(|e| Diagnostic::new(text, e.span, e.message))?;
         let clauses = Clauses::new(text, terms, program, &places, warnings);
-        Ok(Clauses { declared, format: Format::SmtLib, asks_for_model: wants_model, ..clauses })
+        Ok(Clauses {
+            declared,
+            format: Format::SmtLib,
+            asks_for_model: wants_model,
+            has_query,
+            ..clauses
+        })
     }
 
     fn new(
@@ -117,6 +124,7 @@ impl Clauses {
             numbers: Sort::Int,
             format: Format::Prolog,
             asks_for_model: false,
+            has_query: false,
             first_clause: Diagnostic::new(text, first, String::new()),
             warnings: warnings
                 .into_iter()
@@ -138,6 +146,21 @@ impl Clauses {
     /// Whether the text has `(get-model)`.
     pub fn asks_for_model(&self) -> bool {
         self.asks_for_model
+    }
+
+    /// Whether the text asks with Z3's `(query ...)`, which is read as a clause for `false`.
+    pub fn has_query(&self) -> bool {
+        self.has_query
+    }
+
+    /// What a solver prints for the text, if `verdict` holds of the clauses. That is `verdict`
+    /// itself, except that a `query` is `sat` if it can be derived and `unsat` if it cannot.
+    pub fn response(&self, verdict: Verdict) -> Verdict {
+        match verdict {
+            Verdict::Sat if self.has_query => Verdict::Unsat,
+            Verdict::Unsat if self.has_query => Verdict::Sat,
+            _ => verdict,
+        }
     }
 
     /// What in the text may not mean what its author intended.

@@ -74,7 +74,7 @@ impl std::fmt::Display for Verdict {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Solution {
-    /// The answer.
+    /// Whether the clauses have a model. [`Clauses::response`] makes it the answer to a `query`.
     pub verdict: Verdict,
     /// After `sat`, a list with an SMT-LIB `define-fun` for each predicate.
     pub model: Option<String>,

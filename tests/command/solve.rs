@@ -134,3 +134,25 @@ fn a_huge_circuit_is_built_only_under_the_memory_limit() {
     let ran = folder.run("w.smt2 --memory 100 --engine pdr");
     assert!(ran.code == Some(20) && ran.err.contains("memory limit"), "{ran:#?}");
 }
+
+#[test]
+fn a_query_is_sat_if_it_can_be_derived() {
+    let folder = folder();
+    for (query, answer, witness, exported) in
+        [("(p 1)", "sat", "1. (p 1)", "unsat"), ("(p 2)", "unsat", "(\n  (define-fun p", "sat")]
+    {
+        folder.write("q.smt2", format!("(declare-rel p (Int)) (rule (p 1)) (query {query})"));
+        let ran = folder.run("q.smt2 --model --cex --certificate c.json").succeeded();
+        assert!(ran.out.starts_with(&format!("{answer}\n{witness}")), "{ran:#?}");
+        assert_eq!(ran.err, "");
+        let object = folder.run("q.smt2 --json").json();
+        assert_eq!((&object["verdict"], &object["query"]), (&json!(answer), &json!(true)));
+        assert_eq!(folder.run("check q.smt2 c.json").out, format!("accepted: {answer}\n"));
+        for words in ["export q.smt2 --to smt2", "transform q.smt2 --pass simplify --to prolog"] {
+            let ran = folder.run(words).succeeded();
+            assert!(ran.err.contains("the query became") && ran.out.contains("the query became"));
+            folder.write("exported", ran.out);
+            assert_eq!(folder.run("solve exported").out, format!("{exported}\n"));
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use pihorn::{Clauses, Verdict};
 
-use crate::solve;
+use crate::{read, solve, z3};
 
 const P: &str = "(declare-fun p (Int) Bool) (assert (p 3))";
 
@@ -51,13 +51,14 @@ fn each_form_has_its_meaning() {
 }
 
 #[test]
-fn a_query_is_sat_when_it_cannot_be_derived() {
+fn a_query_gets_the_answer_of_z3() {
     for (bound, expected) in [(5, Verdict::Sat), (4, Verdict::Unsat)] {
         let script = format!(
             "(declare-rel count (Int)) (declare-rel bad ()) (declare-var n Int) (rule (count 0))
              (rule (=> (and (count n) (< n 5)) (count (+ n 1)))) (rule (=> (and (count n) (> n {bound})) bad)) (query bad)"
         );
         assert_eq!(solve(&script).verdict, expected);
+        assert_eq!(read(&script).response(expected).to_string(), z3::run(&script));
     }
 }
 

@@ -58,6 +58,8 @@ pub struct Source {
     pub warnings: Vec<InputWarning>,
     /// Whether the script has `(get-model)`.
     pub wants_model: bool,
+    /// Whether its question is Z3's `query`, which became a clause for `false`.
+    pub has_query: bool,
 }
 
 /// Reads a script whose assertions or rules are Horn clauses.

@@ -6,9 +6,6 @@ use super::tree::{Node, Shape, Tree};
 use super::{Source, horn};
 use crate::{Atom, Clause, IdVec, InputError, Program, Sort, Span, Term, Terms};
 
-const OPPOSITE_ANSWERS: &str = "the answer is `sat` if this query cannot be derived and `unsat` \
-                                if it can, which is the opposite of what Z3 prints for `query`";
-
 /// What `pop` returns to.
 #[derive(Clone, Copy)]
 struct Level {
@@ -35,6 +32,7 @@ pub(super) fn run(terms: &Terms, tree: &Tree) -> Result<Source, InputError> {
         places: IdVec::default(),
         warnings: Vec::new(),
         wants_model: false,
+        has_query: false,
     };
     let reader = Reader::new(tree, terms);
     let mut script = Script { tree, reader, source, levels: Vec::new(), has_asked: false };
@@ -121,7 +119,7 @@ impl Script<'_> {
         let formula = tree.items(command).nth(1).ok_or_else(missing)?;
         if word == "query" {
             self.has_asked = true;
-            self.warn(name, OPPOSITE_ANSWERS);
+            self.source.has_query = true;
             if let Shape::Symbol(symbol) = tree.shape(formula)
                 && let Some(Meaning::Predicate(predicate, sorts)) =
                     self.reader.declarations.meaning(symbol, formula)

@@ -141,10 +141,10 @@ pub struct Source {
 pub struct Solve {
     #[command(flatten)]
     pub source: Source,
-    /// After sat, print a definition of each predicate
+    /// If the clauses have a model, print a definition of each predicate
     #[arg(long)]
     pub model: bool,
-    /// After unsat, print the derivation of false
+    /// If false or the query can be derived, print the derivation
     #[arg(long)]
     pub cex: bool,
     /// Store the witness in FILE, for `pihorn check`

@@ -22,11 +22,11 @@ pub fn run(arguments: &arguments::Check, began: Instant) -> Result<Status, Failu
         &mut Supervisor::within(&arguments.resources, began)?,
     );
     let (status, text, object) = match check.map_err(|error| certificate.error(&error))? {
-        Check::Verdict(verdict) => (
-            Status::Answered,
-            format!("accepted: {verdict}\n"),
-            json!({ "result": "accepted", "verdict": verdict }),
-        ),
+        Check::Verdict(verdict) => {
+            let verdict = clauses.response(verdict);
+            let object = json!({ "result": "accepted", "verdict": verdict });
+            (Status::Answered, format!("accepted: {verdict}\n"), object)
+        }
         Check::Preconditions { variables, never_fails, never_exits, can_fail, .. } => {
             let rows = [
                 ("never fails when", &never_fails),

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use pihorn::unstable;
+use pihorn::{Clauses, Format, unstable};
 use pihorn_transforms::PASSES;
 
 use crate::arguments::{Export, Transform};
@@ -12,8 +12,24 @@ use crate::{Status, input};
 
 pub fn run(arguments: &Export) -> Result<Status, Failure> {
     let (input, clauses) = input::clauses(&arguments.source.file, arguments.source.reals)?;
-    console::print(&clauses.export(arguments.to.into()).map_err(|error| input.error(&error))?)?;
-    Ok(Status::Answered)
+    let format = arguments.to.into();
+    print(&clauses, format, &clauses.export(format).map_err(|error| input.error(&error))?)
+}
+
+/// Prints `text`, which stems from `clauses`, under a comment if its answer is not theirs.
+fn print(clauses: &Clauses, format: Format, text: &str) -> Result<Status, Failure> {
+    const OPPOSITE: &str = "the query became a clause for `false`, so `sat` here means that it \
+                            cannot be derived, and `unsat` that it can";
+    let comment = match format {
+        Format::SmtLib => Some(';'),
+        Format::Prolog => Some('%'),
+        _ => None,
+    };
+    if let Some(comment) = comment.filter(|_| clauses.has_query()) {
+        console::note(OPPOSITE);
+        console::print(&format!("{comment} Note: {OPPOSITE}.\n"))?;
+    }
+    console::print(text).map(|()| Status::Answered)
 }
 
 pub fn transform(arguments: &Transform, began: Instant) -> Result<Status, Failure> {
@@ -30,7 +46,7 @@ pub fn transform(arguments: &Transform, began: Instant) -> Result<Status, Failur
         &mut Supervisor::within(&arguments.resources, began)?,
     );
     match text.map_err(|error| input.error(&error))? {
-        Ok(text) => console::print(&text).map(|()| Status::Answered),
+        Ok(text) => print(&clauses, format, &text),
         Err(cause) => {
             console::warn(&format!("the passes did not finish: {cause}"));
             Ok(Status::Inconclusive)

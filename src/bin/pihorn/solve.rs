@@ -35,7 +35,8 @@ pub fn answer(arguments: &Solve, clauses: Clauses, began: Instant) -> Result<Sta
         console::print(&json(&clauses, solution, began.elapsed()))?;
     } else {
         let witness = solution.model.as_deref().or(solution.derivation.as_deref());
-        console::print(&format!("{}\n{}", solution.verdict, witness.unwrap_or("")))?;
+        let response = clauses.response(solution.verdict);
+        console::print(&format!("{response}\n{}", witness.unwrap_or("")))?;
     }
     if let (Some(path), Some(text)) = (&arguments.certificate, &solution.certificate) {
         output::write(path, text)?;
@@ -58,7 +59,8 @@ pub fn answer(arguments: &Solve, clauses: Clauses, began: Instant) -> Result<Sta
 fn json(clauses: &Clauses, solution: &Solution, elapsed: Duration) -> String {
     let warnings = clauses.warnings().iter().map(ToString::to_string);
     let object = json!({
-        "verdict": solution.verdict,
+        "verdict": clauses.response(solution.verdict),
+        "query": clauses.has_query(),
         "model": solution.model,
         "derivation": solution.derivation,
         "engine": solution.engine,
