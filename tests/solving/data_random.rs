@@ -25,13 +25,7 @@ fn answers_agree_with_brute_force_and_z3() {
         match solution.verdict {
             Verdict::Sat if fails => panic!("`false` has a derivation in {script}"),
             Verdict::Sat => z3::assert_is_model(&script, &solution.model.unwrap()),
-            Verdict::Unsat if !fails => {
-                assert_ne!(
-                    z3::run(&format!("(set-option :timeout 500){script}")),
-                    "sat",
-                    "{script}"
-                )
-            }
+            Verdict::Unsat if !fails => assert_eq!(z3::run(&script), "unsat", "{script}"),
             _ => {}
         }
         verdicts.push(solution.verdict);
