@@ -1,10 +1,11 @@
 #!/bin/sh
-# Tests what other tools read and run: SARIF, witnesses, pages, and BenchExec. Arguments go to pytest.
+# Tests what other tools read and run: SARIF, witnesses, pages, BenchExec, and an old processor.
+# Arguments go to pytest.
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 . "$root/scripts/prepare.sh"
 
-packages="$packages chromium gcc-multilib python3-venv"
+packages="$packages chromium gcc-multilib python3-venv qemu-user-static"
 build
 tools=${pihorn%/release/pihorn}/python
 python3 -m venv "$tools"

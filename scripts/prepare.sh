@@ -13,6 +13,7 @@ is_present() {
     case $1 in
         build-essential) is_present make && is_present gcc && is_present g++ ;;
         gcc-multilib) echo '#include <errno.h>' | cc -m32 -E - >/dev/null 2>&1 ;;
+        qemu-user-static) is_present qemu-x86_64-static || is_present qemu-x86_64 ;;
         python3-venv) python3 -c 'import ensurepip' 2>/dev/null ;;
         *) command -v "$1" >/dev/null ;;
     esac
