@@ -229,3 +229,62 @@ fn a_task_runs_again_if_its_files_changed_or_it_could_not_run() {
     folder.run("bench --merge r.jsonl other.jsonl").assert_refused("different tasks");
     folder.run("bench --compare r.jsonl other.jsonl").assert_refused("no task in common");
 }
+
+#[test]
+fn no_spelling_of_a_list_hides_a_wrong_answer() {
+    let folder = Folder::with(FAILS);
+    for list in [
+        "File\tExpect\np.pl\tsafe",
+        " FILE \t EXPECTED \r\n\r\n\t\r\np.pl\t Safe \t\t\r\n",
+        "\u{feff}\"file\"\t\"Expected verdict\"\t\"Args\"\r\n\"p.pl\"\t\"safe\"\t\"--jobs \"\"1\"\"\"\r\n",
+        "expected_verdict\tnote\tfile\rsafe\tsays \"no\"\tp.pl\r",
+    ] {
+        folder.write("t.tsv", list);
+        let ran = folder.run("bench t.tsv");
+        assert!(
+            ran.code == Some(10) && ran.out.contains("0 of 1 task; 1 wrong"),
+            "{list}: {ran:#?}"
+        );
+    }
+    for (list, cause) in [
+        ("file\tverdict\np.pl\tsafe", "t.tsv:1:1: the column `verdict` has answers"),
+        ("file\tflags\np.pl\t--reals", "the column `flags` has flags"),
+        ("file\texpect\tExpect\np.pl\t\tsafe", "more than one column may be `expect`"),
+        ("file\texpect\n\np.pl\t\tsafe", "t.tsv:3:1: `safe` is in a column"),
+        ("file\tnote\texpect\np.pl\t\"a\tsafe\n", "t.tsv:2:1: a quotation does not end"),
+        ("file,expect\np.pl,safe", "with tabs between"),
+        ("f\0i\0l\0e\0", "not in UTF-8"),
+    ] {
+        folder.write("t.tsv", list);
+        folder.run("bench t.tsv").assert_refused(cause);
+    }
+}
+
+#[test]
+fn an_expectation_that_is_not_understood_is_never_met() {
+    let folder = Folder::with(&format!("% expect true\n{FAILS}"));
+    folder.write("t.tsv", "file\texpect\np.pl\tTRUE");
+    for words in ["bench p.pl", "bench t.tsv"] {
+        let ran = folder.run(words);
+        assert!(ran.code == Some(20) && ran.out.contains("solved: 0 of 1"), "{ran:#?}");
+        assert!(ran.err.contains("`true` is no answer"), "{ran:#?}");
+    }
+    folder.write("set/t.c", "int main() {}");
+    folder.write(
+        "set/t.yml",
+        "input_files: t.c\nproperties: [{property_file: a, expected_verdict: ja}]",
+    );
+    folder.run("bench set").assert_refused("t.yml:2:");
+    folder.write("t.smt2", format!("{}(set-info :status sat)(assert false)", ";\n".repeat(50)));
+    assert_eq!(folder.run("bench t.smt2").code, Some(10));
+}
+
+#[test]
+fn a_query_that_can_be_derived_is_sat_and_unsafe() {
+    let folder = Folder::with("");
+    for (expected, code) in [("sat", 0), ("unsafe", 0), ("unsat", 10), ("safe", 10)] {
+        folder
+            .write("q.smt2", format!("; expect {expected}\n(declare-rel e ()) (rule e) (query e)"));
+        assert_eq!(folder.run("bench q.smt2").code, Some(code), "{expected}");
+    }
+}

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::ValueEnum;
 use itertools::Itertools;
 
-use crate::console;
+use crate::{console, file_name};
 use Meaning::{Flag, Nothing, NothingWithValue};
 
 /// An older tool whose defaults and result lines can be had, by the name of its executable.
@@ -118,7 +118,7 @@ pub const CROWBAR: Table = &[
 pub fn translate(table: Table, words: Vec<OsString>) -> Vec<OsString> {
     let (mut words, mut translated) = (words.into_iter().peekable(), Vec::new());
     while let Some(word) = words.next_if(|word| word != "--") {
-        let text = word.to_str().unwrap_or("");
+        let text = file_name::text(&word);
         let (name, value) = text.split_at(if text.starts_with("-W") {
             2
         } else {
@@ -136,7 +136,9 @@ pub fn translate(table: Table, words: Vec<OsString>) -> Vec<OsString> {
         };
         match table.iter().find(|(flag, _)| is_meant(flag)) {
             None => translated.push(word),
-            Some((_, Flag(flag))) => translated.push(format!("{flag}{value}").into()),
+            Some((_, Flag(flag))) => {
+                translated.push(file_name::path(&format!("{flag}{value}")).into())
+            }
             Some((_, meaning @ (Nothing(reason) | NothingWithValue(reason)))) => {
                 words.next_if(|_| matches!(meaning, NothingWithValue(_)) && value.is_empty());
                 console::note(&format!("`{name}` has no effect: {reason}"));

@@ -8,10 +8,13 @@ use pihorn::{Clauses, Numbers};
 use pihorn_clauses::{prolog, smtlib};
 
 use crate::console::{Failure, Input};
+use crate::file_name;
 
 /// The most text in one translation unit, before or after preprocessing.
 pub const MAX_C_BYTES: usize = 32 << 20;
 const MAX_ABS_BYTES: usize = 8 << 20;
+/// The most in a list of tasks.
+pub const MAX_LIST_BYTES: usize = 128 << 20;
 /// The most in what pihorn stored: a certificate, or the results of `bench`.
 pub const MAX_STORED_BYTES: usize = 1 << 30;
 
@@ -28,26 +31,35 @@ pub fn read(path: &Path) -> Result<Input, Failure> {
 
 /// Reads all of a file, or refuses it for having more than `limit` bytes.
 pub fn read_at_most(path: &Path, limit: usize) -> Result<Input, Failure> {
+    Ok(Input { name: name(path), text: String::from_utf8_lossy(&bytes(path, limit)?).into_owned() })
+}
+
+fn name(path: &Path) -> String {
+    if path == Path::new("-") { "<stdin>".into() } else { file_name::text(path) }
+}
+
+/// Like [`read_at_most`], for a file that need not be UTF-8.
+pub fn bytes(path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {
     let cannot_read = Failure::of("read", path);
-    let (name, source): (String, Box<dyn Read>) = if path == Path::new("-") {
-        ("<stdin>".into(), Box::new(io::stdin()))
+    let source: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin())
     } else {
-        let (name, file) = (path.display().to_string(), File::open(path).map_err(&cannot_read)?);
+        let file = File::open(path).map_err(&cannot_read)?;
         if file.metadata().map_err(&cannot_read)?.len() > limit as u64 {
-            return Err(too_large(&name, "the input", limit));
+            return Err(too_large(&name(path), "the input", limit));
         }
-        (name, Box::new(file))
+        Box::new(file)
     };
     let mut bytes = Vec::new();
     source.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(&cannot_read)?;
     if bytes.len() > limit {
-        return Err(too_large(&name, "the input", limit));
+        return Err(too_large(&name(path), "the input", limit));
     }
     if !bytes.contains(&b'\n') {
         // Then carriage returns end the lines, and places count them.
         bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
     }
-    Ok(Input { name, text: String::from_utf8_lossy(&bytes).into_owned() })
+    Ok(bytes)
 }
 
 /// The refusal of the file `name`, because `what` has more than `limit` bytes.

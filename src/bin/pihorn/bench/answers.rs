@@ -10,8 +10,8 @@ use crate::{console, input};
 const ANSWERS: [&str; 7] = ["safe", "unsafe", "sat", "unsat", "optimal", "exact", "refused"];
 /// What other suites write where any answer will do.
 const OPEN: [&str; 5] = ["", "-", "unknown", "open", "accepted"];
-/// How many lines at the top of a file may state its answer.
-const HEADER_LINES: usize = 40;
+/// How many lines at the top of a file may state its answer in a comment.
+const HEADER_LINES: u64 = 40;
 
 /// Whether a verdict says that nothing fails. `None` for an answer that is no verdict.
 pub fn is_proof(answer: &str) -> Option<bool> {
@@ -19,6 +19,15 @@ pub fn is_proof(answer: &str) -> Option<bool> {
         "safe" | "sat" => Some(true),
         "unsafe" | "unsat" => Some(false),
         _ => None,
+    }
+}
+
+/// What is printed for a `query` if `expected` holds. A safe program's query cannot be derived.
+pub fn of_query(expected: &str) -> &str {
+    match expected {
+        "safe" => "unsat",
+        "unsafe" => "sat",
+        _ => expected,
     }
 }
 
@@ -40,35 +49,51 @@ pub fn standing(answer: &str, expected: Option<&str>) -> Standing {
     }
 }
 
-/// The answer that `word` names, if any. An error says that it is meant to be one, and is not.
-pub fn named(word: &str) -> Result<Option<String>, String> {
-    match word.to_lowercase() {
-        own if ANSWERS.contains(&&*own) => Ok(Some(own)),
-        own if OPEN.contains(&&*own) => Ok(None),
-        _ => Err(format!("`{word}` is no answer, so any will do; expected {}", ANSWERS.join(", "))),
-    }
+pub fn is_answer(word: &str) -> bool {
+    ANSWERS.contains(&word)
 }
 
-/// The answer after SMT-LIB's `:status`, or in a comment that starts with `expect` or `Expected:`, at
-/// the top of a file.
+/// What `word`, on a line of `path`, expects. A word that is no answer earns a warning and is kept,
+/// so that no run meets it.
+pub fn named(word: &str, path: &Path, line: u64) -> Option<String> {
+    let word = Some(word.to_lowercase()).filter(|word| !OPEN.contains(&word.as_str()))?;
+    if !is_answer(&word) {
+        console::warn(&format!(
+            "{}:{line}:1: `{word}` is no answer, so the task cannot be solved; expected {}, or `-` for any",
+            path.display(),
+            ANSWERS.join(", ")
+        ));
+    }
+    Some(word)
+}
+
+/// Whether `word` is an answer, or what other tools write for one.
+pub fn resembles_one(word: &str) -> bool {
+    let word = word.to_lowercase();
+    is_answer(&word) || word == "true" || word == "false"
+}
+
+/// The answer in a comment that starts with `expect` or `Expected:` at the top of a file, or after
+/// SMT-LIB's `:status`.
 pub fn stated(path: &Path) -> Option<String> {
     let text = input::read(path).ok()?.text;
-    let lines = text.trim_start_matches('\u{feff}').lines().take(HEADER_LINES).zip(1..);
-    let mut parts = lines.flat_map(|(line, number)| {
+    let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
+    let lines = lines.filter(|&(line, number)| number <= HEADER_LINES || line.contains(":status"));
+    let parts = lines.flat_map(|(line, number)| {
         line.split(['%', ';', '/', '*', '(']).map(move |own| (own, number))
     });
-    parts.find_map(|(part, number)| {
+    let words = parts.filter_map(|(part, number)| {
         let part = part.to_lowercase();
-        let words =
-            part.split([' ', '\t', ':', '.', ')']).filter(|own| !own.is_empty()).collect_vec();
-        let warn =
-            |cause: &String| console::warn(&format!("{}:{number}:1: {cause}", path.display()));
-        match words[..] {
+        let words = part.split(|own: char| own.is_whitespace() || ":.,)".contains(own));
+        let is_filler = |word: &&str| ["", "result", "verdict", "answer"].contains(word);
+        match words.filter(|word| !is_filler(word)).collect_vec()[..] {
             ["expect" | "expected", word] | ["set-info", "status", word] => {
-                named(word).inspect_err(warn).ok()?
+                Some((word.to_owned(), number))
             }
-            ["expect" | "expected", word, ..] => named(word.trim_end_matches(',')).ok()?,
+            ["expect" | "expected", word, ..] if is_answer(word) => Some((word.into(), number)),
             _ => None,
         }
-    })
+    });
+    let (word, line) = words.find_or_first(|(word, _)| is_answer(word))?;
+    named(&word, path, line)
 }

@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 
 use crate::arguments::{Method, Resources};
+use crate::file_name;
 
 #[derive(Args)]
 pub struct Bench {
@@ -35,6 +37,7 @@ pub struct Bench {
     pub compare: bool,
     /// More flags for every task
     #[arg(last = true, value_name = "FLAG")]
+    #[arg(value_parser = OsStringValueParser::new().map(file_name::text))]
     pub flags: Vec<String>,
     #[command(flatten)]
     pub resources: Resources,

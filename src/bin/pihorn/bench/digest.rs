@@ -1,13 +1,11 @@
 //! Digests that tell whether a stored result is still about the same files.
 
-use std::path::Path;
-
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
 use super::tasks::Task;
 use crate::arguments::Command;
-use crate::{c, input, invocation};
+use crate::{c, file_name, input, invocation};
 
 /// A digest of the names of `tasks`.
 pub fn of_names(tasks: &[Task]) -> String {
@@ -18,12 +16,13 @@ pub fn of_names(tasks: &[Task]) -> String {
 /// preprocessed text of a C program.
 pub fn of_input(words: &[String]) -> String {
     let paths = words.iter().flat_map(|own| [Some(&**own), own.split_once('=').map(|own| own.1)]);
-    let files = paths.flatten().map(Path::new).filter(|own| own.is_file());
-    let program = match invocation::from_words(words.iter().map(Into::into).collect(), None) {
+    let files = paths.flatten().map(file_name::path).filter(|own| own.is_file());
+    let words = words.iter().map(|word| file_name::path(word).into()).collect();
+    let program = match invocation::from_words(words, None) {
         Ok(Command::VerifyC(own)) => c::meaning(&own.program, &own.resources).ok(),
         _ => None,
     };
-    let texts = files.filter_map(|own| Some(input::read(own).ok()?.text)).chain(program);
+    let texts = files.filter_map(|own| Some(input::read(&own).ok()?.text)).chain(program);
     format!(
         "{:x}",
         texts.fold(Sha256::new(), |all, own| all.chain_update(Sha256::digest(own))).finalize()

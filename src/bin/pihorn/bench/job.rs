@@ -14,9 +14,9 @@ use super::answers;
 use super::arguments::{Bench, Language};
 use super::results::{Record, Standing};
 use super::tasks::Task;
-use crate::Status;
 use crate::summary::Summary;
 use crate::supervisor::tether;
+use crate::{Status, file_name};
 
 /// How long a job may run past its own time limit before it is killed.
 const GRACE: Duration = Duration::from_secs(5);
@@ -57,7 +57,7 @@ impl<'j> Job<'j> {
         let capture = || memfd_create("pihorn", MFdFlags::MFD_CLOEXEC).map(File::from);
         let (output, errors) = (capture()?, capture()?);
         let child = tether::tie(&mut Command::new(std::env::current_exe()?))
-            .args(words(arguments, task))
+            .args(words(arguments, task).iter().map(|word| file_name::path(word)))
             .stdin(Stdio::null())
             .stdout(output.try_clone()?)
             .stderr(errors.try_clone()?)
@@ -85,7 +85,12 @@ impl<'j> Job<'j> {
         let status = if is_other_check {
             Standing::Wrong
         } else {
-            answers::standing(&answer, self.task.expected.as_deref())
+            let expected = self.task.expected.as_deref();
+            let is_query = object["query"] == true;
+            answers::standing(
+                &answer,
+                if is_query { expected.map(answers::of_query) } else { expected },
+            )
         };
         let seconds = self.began.elapsed().as_micros() as f64 / 1e6;
         Some(Record {
@@ -135,7 +140,7 @@ fn has_place(message: &str) -> bool {
 }
 
 fn contents(file: &mut File) -> String {
-    let mut text = String::new();
-    _ = file.rewind().and_then(|()| file.read_to_string(&mut text));
-    text
+    let mut bytes = Vec::new();
+    _ = file.rewind().and_then(|()| file.read_to_end(&mut bytes));
+    String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -4,6 +4,7 @@ mod answers;
 pub mod arguments;
 mod digest;
 mod job;
+mod list;
 pub mod results;
 mod tasks;
 mod totals;
@@ -53,11 +54,12 @@ pub fn run(arguments: &Bench) -> Result<Status, Failure> {
 }
 
 fn status(results: &Results, is_whole: bool) -> Status {
+    let is_judged = |own: &Record| {
+        own.answer != "error" && own.task.expected.as_deref().is_none_or(answers::is_answer)
+    };
     match results.records.iter().any(|own| own.status == Standing::Wrong) {
         true => Status::Violated,
-        false if is_whole && results.records.iter().all(|own| own.answer != "error") => {
-            Status::Answered
-        }
+        false if is_whole && results.records.iter().all(is_judged) => Status::Answered,
         false => Status::Inconclusive,
     }
 }

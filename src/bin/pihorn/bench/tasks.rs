@@ -7,14 +7,14 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::answers;
 use super::arguments::{Bench, Language};
+use super::{answers, list};
 use crate::c::arguments::Check;
 use crate::c::task::{self, Definition};
 use crate::console::{self, Failure};
-use crate::input;
+use crate::{file_name, input};
 
-/// One run of pihorn.
+/// One run of pihorn. Its file and flags are spelt by [`file_name::text`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Task {
     pub file: String,
@@ -57,13 +57,15 @@ fn defined(path: &Path, definition: &Definition) -> Vec<Task> {
         let property = folder.join(&own.property_file);
         let (file, flags, answers) = match &files[..] {
             [only] if input::is_smtlib(only, "") => (&**only, Vec::new(), ["unsat", "sat"]),
-            _ if task::is_checkable(&property) => {
-                (path, vec![format!("--property={}", property.display())], ["unsafe", "safe"])
-            }
+            _ if task::is_checkable(&property) => (
+                path,
+                vec![format!("--property={}", file_name::text(&property))],
+                ["unsafe", "safe"],
+            ),
             _ => return None,
         };
         Some(Task {
-            file: file.display().to_string(),
+            file: file_name::text(file),
             flags,
             expected: own.expected_verdict.map(|own| answers[usize::from(own)].into()),
             check: own.violated().map(Check::name),
@@ -72,45 +74,8 @@ fn defined(path: &Path, definition: &Definition) -> Vec<Task> {
     properties.collect()
 }
 
-/// The rows of a list with the columns `file`, and perhaps `args` and `expect`.
-fn listed(path: &Path) -> Result<Vec<Task>, Failure> {
-    let (text, folder) = (input::read(path)?.text, path.parent().unwrap_or(path));
-    let mut rows =
-        text.trim_start_matches('\u{feff}').lines().zip(1..).filter(|own| !own.0.trim().is_empty());
-    let heading = rows.next().map_or(Vec::new(), |own| own.0.split('\t').map(str::trim).collect());
-    let suite = Path::new(".").join(folder).display().to_string();
-    let task = |(row, line): (&str, usize)| {
-        let cell = |name| {
-            heading.iter().zip(row.split('\t')).find(|own| *own.0 == name).map(|own| own.1.trim())
-        };
-        let fault = |cause: &str| Failure::new(&format!("{}:{line}:1: {cause}", path.display()));
-        let file = folder.join(cell("file").ok_or_else(|| {
-            fault("this row has no `file`; the first row names the columns, with tabs between")
-        })?);
-        std::fs::metadata(&file)
-            .map_err(|error| fault(&format!("cannot read {}: {error}", file.display())))?;
-        let expected = answers::named(cell("expect").or(cell("expected")).unwrap_or(""))
-            .inspect_err(|cause| console::warn(&format!("{}:{line}:1: {cause}", path.display())));
-        let flags = shlex::split(cell("args").unwrap_or(""))
-            .ok_or_else(|| fault("a quotation in `args` does not end"))?;
-        let flags = flags.into_iter().map(|own| own.replace("{suite}", &suite)).collect();
-        Ok(Task {
-            file: file.display().to_string(),
-            flags,
-            expected: expected.unwrap_or_default(),
-            check: None,
-        })
-    };
-    let tasks: Vec<Task> = rows.map(task).try_collect()?;
-    if tasks.is_empty() {
-        let cause = "this list has no task; the first row names the columns";
-        return Err(Failure::new(&format!("{}:1:1: {cause}", path.display())));
-    }
-    Ok(tasks)
-}
-
 /// The tasks under `root`. A file that a task file names is no task of its own.
-fn found(root: &Path) -> Vec<Task> {
+fn found(root: &Path) -> Result<Vec<Task>, Failure> {
     let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
     let entries = entries
         .filter_map(|entry| entry.inspect_err(|error| console::warn(&error.to_string())).ok());
@@ -119,7 +84,7 @@ fn found(root: &Path) -> Vec<Task> {
     for path in files.map(walkdir::DirEntry::into_path) {
         if !task::is_definition(&path) {
             tasks.push(Task {
-                file: path.display().to_string(),
+                file: file_name::text(&path),
                 flags: Vec::new(),
                 expected: answers::stated(&path),
                 check: None,
@@ -137,14 +102,20 @@ fn found(root: &Path) -> Vec<Task> {
                         .flat_map(|own| [own.with_extension("c"), own]),
                 );
             }
+            // Otherwise its files would run with no expected answer.
+            Err(failure)
+                if input::read(&path).is_ok_and(|own| own.text.contains("input_files")) =>
+            {
+                return Err(failure);
+            }
             Err(_) => {
                 console::warn(&format!("{} is no task definition, and is left out", path.display()))
             }
         }
     }
-    let is_bare = |own: &Task| own.flags.is_empty() && named.contains(Path::new(&own.file));
+    let is_bare = |own: &Task| own.flags.is_empty() && named.contains(&file_name::path(&own.file));
     let is_defined = |own: &Task| own.language() == Language::Smt2 && own.expected.is_some();
-    tasks.into_iter().filter(|own| !is_bare(own) || is_defined(own)).collect()
+    Ok(tasks.into_iter().filter(|own| !is_bare(own) || is_defined(own)).collect())
 }
 
 /// All tasks of all shards, in an order that every machine agrees on.
@@ -153,9 +124,9 @@ pub fn collect(arguments: &Bench) -> Result<Vec<Task>, Failure> {
     for path in &arguments.paths {
         std::fs::metadata(path).map_err(Failure::of("read", path))?;
         tasks.extend(if input::has_extension(path, &["tsv"]) {
-            listed(path)?
+            list::read(path)?
         } else {
-            found(path)
+            found(path)?
         });
     }
     tasks.retain(|own| {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use pihorn_c::{Fault, Options};
 use pihorn_clauses::Span;
 use serde::Deserialize;
@@ -9,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::arguments::{Model, Program};
 use crate::console::{Failure, Input};
-use crate::input;
+use crate::{input, pattern};
 
 /// The most in a task, property or portfolio file. The time to scan YAML grows with the square of
 /// its nesting.
@@ -71,13 +72,14 @@ impl PropertyFile {
 }
 
 impl Definition {
-    /// The input files of the definition at `path`.
+    /// The input files of the definition at `path`, with its patterns expanded.
     pub fn files(&self, path: &Path) -> Vec<PathBuf> {
         let names = match &self.input_files {
             Files::One(file) => std::slice::from_ref(file),
             Files::Several(files) => files,
         };
-        names.iter().map(|name| path.parent().unwrap_or(path).join(name)).collect()
+        let folder = path.parent().unwrap_or(path);
+        names.iter().flat_map(|name| pattern::expand(folder, name)).unique().collect()
     }
 }
 
@@ -127,7 +129,7 @@ impl Task {
     pub fn new(flags: &Program, usual: &[Fault]) -> Result<Task, Failure> {
         let (mut files, mut model, mut property) = (flags.files.clone(), flags.data_model, None);
         if let Some(name) = &flags.property {
-            property = Some(named(name)?);
+            property = Some(named(Path::new(name))?);
         }
         if let [path] = &flags.files[..]
             && is_definition(path)
@@ -171,10 +173,11 @@ impl Task {
     }
 }
 
-fn named(name: &str) -> Result<Property, Failure> {
+fn named(path: &Path) -> Result<Property, Failure> {
+    let name = path.to_string_lossy();
     match PROPERTIES.iter().find(|own| own.0 == name) {
         Some((.., faults)) => Ok((faults.to_vec(), None)),
-        None if name.contains(['.', '/']) => from_file(Path::new(name)),
+        None if name.contains(['.', '/']) => from_file(path),
         None => Err(Failure::new(&format!(
             "`{name}` is no property; expected unreach-call, no-overflow, valid-memsafety, no-data-race or a .prp file"
         ))),
