@@ -16,6 +16,8 @@ FAILURES = {
 }
 # Without a limit from BenchExec, pihorn gets a year.
 UNLIMITED_SECONDS = 365 * 86_400
+# pihorn must stop its largest engine before BenchExec ends the whole run.
+MEMORY_SHARE = 0.9
 
 
 class Tool(BaseTool2):  # type: ignore[misc]  # BenchExec has no type annotations.
@@ -39,6 +41,8 @@ class Tool(BaseTool2):  # type: ignore[misc]  # BenchExec has no type annotation
     ) -> list[str]:
         seconds = rlimits.cputime or rlimits.walltime or UNLIMITED_SECONDS
         words = [executable, *task.input_files, f"--timeout={seconds}"]
+        if rlimits.memory:
+            words.append(f"--memory={max(1, int(MEMORY_SHARE * rlimits.memory) >> 20)}")
         if rlimits.cpu_cores:
             words.append(f"--jobs={rlimits.cpu_cores}")
         if Path(task.input_files[0]).suffix in (".c", ".i"):

@@ -1,11 +1,14 @@
 """The benchmark definition and the tool-info module, under BenchExec itself."""
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
+
+from benchexec.tools.template import BaseTool2
 
 ROOT = Path(__file__).parents[2]
 PROPERTIES = {
@@ -60,3 +63,14 @@ def test_benchexec_scores_every_task_as_correct(tmp_path):
     assert {name: (own["status"], own["category"]) for name, own in found.items()} == {
         str(at): (task[2], "correct") for at, task in enumerate(TASKS)
     }
+
+
+def test_the_limits_reach_pihorn(pihorn):
+    tool = runpy.run_path(str(ROOT / "integrations/benchexec/pihorn.py"))["Tool"]()
+    Path("p.c").write_text("int main(void) {}")
+    task = BaseTool2.Task.with_files(["p.c"])
+    limits = BaseTool2.ResourceLimits(cputime=9, cputime_hard=9, memory=1000 << 20, cpu_cores=2)
+    _, *words = tool.cmdline("pihorn", [], task, limits)
+    assert words == ["p.c", "--timeout=9", "--memory=900", "--jobs=2"]
+    assert pihorn(*words).returncode == 0
+    assert "--memory" not in " ".join(tool.cmdline("pihorn", [], task, BaseTool2.ResourceLimits()))

@@ -49,3 +49,15 @@ def test_the_log_is_valid_and_has_each_finding(pihorn, name, text, flags, expect
         assert line in (None, place["region"]["startLine"])
         if rule == "race":
             assert len(result["codeFlows"][0]["threadFlows"]) == 2
+
+
+def test_a_long_trace_keeps_its_ends(pihorn):
+    steps = "x = x + 1;\n" * 12_000
+    Path("p.c").write_text(f"int main(void) {{ int x = -12000;\n{steps}return 1 / x; }}")
+    pihorn("p.c", "--sarif", "out.sarif")
+    [result] = json.loads(Path("out.sarif").read_text())["runs"][0]["results"]
+    [flow] = result["codeFlows"][0]["threadFlows"]
+    places = [own["location"] for own in flow["locations"]]
+    lines = [own["physicalLocation"]["region"]["startLine"] for own in places]
+    assert (len(lines), lines[0], lines[-1]) == (1000, 1, 12_002)
+    assert "left out" in places[500]["message"]["text"]

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
 import yaml
 
 PRELUDE = """extern int __VERIFIER_nondet_int(void); extern void exit(int);
@@ -147,3 +148,96 @@ def test_there_is_no_witness_without_a_property_or_a_verdict(pihorn):
     for flags in ([], ["--checks=assertion", "--unwind=1"]):
         assert "no witness is written" in pihorn("p.c", *flags, "--witness=w.yml").stderr
     assert not Path("w.yml").exists()
+
+
+DECLARATIONS = """void *malloc(unsigned long); void free(void *); void reach_error(void);
+int __VERIFIER_nondet_int(void); struct s { int a, b; }; int *p, x, big = 2147483647;
+"""
+
+
+def target(pihorn, name, text, checked):
+    """The waypoints before the target, which must be at the `@` in `text` in both formats."""
+    before = text.partition("@")[0].split("\n")
+    Path(name).write_text(text.replace("@", ""))
+    for witness in ("w.yml", "w.graphml"):
+        ran = pihorn(name, f"--property={checked}", f"--witness={witness}")
+        assert (ran.returncode, "witness" in ran.stderr) == (10, False), ran.stderr
+    [entry] = yaml.safe_load(Path("w.yml").read_text())
+    *others, last = (own["segment"][0]["waypoint"]["location"] for own in entry["content"])
+    assert last == {"file_name": name, "line": len(before), "column": len(before[-1]) + 1}
+    lines = ElementTree.parse("w.graphml").findall(".//{*}data[@key='startline']")
+    assert int(lines[-1].text) == len(before)
+    return others
+
+
+@pytest.mark.parametrize("name", ["p.c", "p.i"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "x = 1; @x = 2 +\n  3 *\n  *p;",
+        "if (x) x = 2; else @x = *p;",
+        "if (!x) /* é; */ @x = sizeof \"é;{\" + ';' + *p;",
+        "x = 0; @if (x ||\n *p) x = 1;",
+        "for (x = 0; @x < 1 ||\n *p; x++) {}",
+        "for (x = 0; x < 2; @x +=\n *p) {}",
+        "do { x++; } while (@x > *p);",
+        "do @x = *p; while (0);",
+        "switch (x) { case 1: break; case 1 - 1: again: @x = x ? 1 : *p; }",
+        "{ x = 1; } @struct s v = { 1,\n *p };",
+        "@x = (struct s){ 1, 2 }.a +\n *p;",
+        "x = ({ x = 1; @x + *p; });",
+        "@x = ({ x = 1; x; }) +\n *p;",
+        "@return 1 +\n *p;",
+        "p = malloc(4); free(p); @(void)\n free(p);",
+    ],
+)
+def test_the_target_is_the_start_of_the_statement(pihorn, name, body):
+    target(pihorn, name, f"{DECLARATIONS}int main(void) {{\n{body}\n}}\n", "valid-memsafety")
+
+
+@pytest.mark.parametrize(
+    ("name", "marker"),
+    [("p.i", '# 70 "other.c"'), ("p.i", "#line 2"), ("p.c", '#line 70 "o.y"'), ("p.c", "#line 2")],
+)
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_places_are_those_of_the_file_whatever_its_markers_say(pihorn, name, marker, ending):
+    lines = ["int main(void) {", marker, "  x = __VERIFIER_nondet_int();", marker]
+    lines += ["  if (x == 3)   @x = x", "    + big;", "}"]
+    text = (DECLARATIONS + "\n".join(lines)).replace("\n", ending)
+    assert target(pihorn, name, text, "no-overflow") == [
+        {"file_name": name, "line": 5, "column": 29}
+    ]
+
+
+def test_statements_that_markers_give_one_place_are_told_apart(pihorn):
+    calls = ["if (x > 1) reach_error();", "if (x < 1) @reach_error();", "if (x < 0) reach_error();"]
+    body = "".join(f'# 7 "o.c"\n{call}\n' for call in calls)
+    target(pihorn, "p.i", f"{DECLARATIONS}int main(void) {{\n{body}}}", "unreach-call")
+
+
+def test_directives_and_macros_do_not_mislead(pihorn):
+    text = "#define EACH(i) \\\n for (int i = 0; i < 2; i++)\n#if 0\n#line 90\ndon't\n#endif\n"
+    text += f"{DECLARATIONS}int main(void) {{ EACH(i) {{ @x = big + i; }} }}"
+    target(pihorn, "p.c", text, "no-overflow")
+
+
+def test_a_failure_in_a_header_has_a_target_only_after_preprocessing(pihorn):
+    Path("h.h").write_text("int get(int *p) {\n  return 1 + *p;\n}\n")
+    Path("p.c").write_text('#include "h.h"\nint main(void) { return get(0); }\n')
+    assert "in a header" in pihorn("p.c", "--property=valid-memsafety", "--witness=w.yml").stderr
+    assert not Path("w.yml").exists()
+    text = subprocess.check_output(["cc", "-E", "p.c"], text=True)
+    target(pihorn, "p.i", text.replace("return 1", "@return 1"), "valid-memsafety")
+
+
+def test_a_graph_has_the_namespaces_and_one_formula_in_each_specification(pihorn):
+    Path("p.c").write_text("int main(void) {}")
+    pihorn("p.c", "--property=valid-memsafety", "--witness=w.graphml")
+    assert dict(own for _, own in ElementTree.iterparse("w.graphml", ["start-ns"])) == {
+        "": "http://graphml.graphdrawing.org/xmlns",
+        "xsi": "http://www.w3.org/2001/XMLSchema-instance",
+    }
+    found = ElementTree.parse("w.graphml").findall(".//{*}data[@key='specification']")
+    assert [own.text for own in found] == [
+        f"CHECK( init(main()), LTL(G valid-{part}) )" for part in ("free", "deref", "memtrack")
+    ]

@@ -4,6 +4,7 @@ mod abs;
 mod bench;
 mod c;
 mod damage;
+mod file_names;
 mod html;
 mod infer;
 mod limits;

@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use pihorn_c::{DataModel, Event, Failure};
+use pihorn_c::{DataModel, Event, Failure, Location};
 use quick_xml::escape::escape;
 
 use super::Origin;
 use super::places::{Texts, unbroken};
 
+const NAMESPACES: &str = "xmlns=\"http://graphml.graphdrawing.org/xmlns\" \
+                          xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\"";
+
 /// Each key's name, its type, and what it is about.
-const KEYS: [(&str, &str, &str); 17] = [
+const KEYS: [(&str, &str, &str); 18] = [
     ("witness-format-version", "string", "graph"),
     ("witness-type", "string", "graph"),
     ("sourcecodelang", "string", "graph"),
@@ -23,6 +26,7 @@ const KEYS: [(&str, &str, &str); 17] = [
     ("entry", "boolean", "node"),
     ("violation", "boolean", "node"),
     ("startline", "int", "edge"),
+    ("originfile", "string", "edge"),
     ("threadId", "string", "edge"),
     ("createThread", "string", "edge"),
     ("enterFunction", "string", "edge"),
@@ -33,8 +37,10 @@ const KEYS: [(&str, &str, &str); 17] = [
 type Data = Vec<(&'static str, String)>;
 
 fn data(indent: &str, data: &Data) -> String {
+    // XML has no way to write most control characters, which a file's name may have.
+    let text = |value: &str| escape(value).replace(char::is_control, "\u{fffd}");
     data.iter()
-        .map(|(key, value)| format!("{indent}<data key=\"{key}\">{}</data>\n", escape(value)))
+        .map(|(key, value)| format!("{indent}<data key=\"{key}\">{}</data>\n", text(value)))
         .collect()
 }
 
@@ -47,17 +53,17 @@ fn automaton(origin: &Origin, kind: &str, edges: &[Data]) -> String {
         )
     });
     let (file, hash) = origin.files.first().cloned().unwrap_or_default();
-    let heading = vec![
+    let mut heading = vec![
         ("witness-format-version", "1.0".into()),
         ("witness-type", kind.into()),
         ("sourcecodelang", "C".into()),
         ("producer", format!("pihorn {}", env!("CARGO_PKG_VERSION"))),
-        ("specification", origin.specification.clone()),
         ("programfile", file),
         ("programhash", hash),
         ("architecture", if origin.model == DataModel::Ilp32 { "32bit" } else { "64bit" }.into()),
         ("creationtime", origin.time.clone()),
     ];
+    heading.extend(origin.specification.lines().map(|formula| ("specification", formula.into())));
     let nodes = (0..=edges.len()).map(|at| match at {
         0 => "    <node id=\"N0\"><data key=\"entry\">true</data></node>\n".into(),
         _ if at == edges.len() => {
@@ -73,7 +79,7 @@ fn automaton(origin: &Origin, kind: &str, edges: &[Data]) -> String {
         )
     });
     format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<graphml xmlns=\"http://graphml.graphdrawing.org/xmlns\">\n{}  \
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<graphml {NAMESPACES}>\n{}  \
          <graph edgedefault=\"directed\">\n{}{}{}  </graph>\n</graphml>\n",
         keys.format(""),
         data("    ", &heading),
@@ -87,8 +93,8 @@ pub fn correctness(origin: &Origin) -> String {
     automaton(origin, "correctness_witness", &[])
 }
 
-/// An edge for each line that a thread passes, in the order of the run.
-pub fn violation(origin: &Origin, texts: &Texts, run: &Failure) -> String {
+/// An edge for each line of the task that a thread passes, in the order of the run.
+pub fn violation(origin: &Origin, texts: &Texts, run: &Failure, target: &Location) -> String {
     let has_threads = run.trace.iter().chain(&run.involved).any(|own| own.thread.is_some());
     let (mut edges, mut unstarted, mut last) = (Vec::<Data>::new(), BTreeMap::new(), None);
     let edge = |thread: usize, key, value: String| {
@@ -105,19 +111,22 @@ pub fn violation(origin: &Origin, texts: &Texts, run: &Failure) -> String {
             ("threadId", "0".into()),
         ]
     }));
-    let steps =
-        unbroken(run).iter().chain(&run.involved).filter(|own| texts.from(&own.location).is_some());
-    let steps = steps.map(|own| (own.thread.unwrap_or(0), own.location.line, Some(own)));
+    let steps = unbroken(run).iter().chain(&run.involved);
+    let steps = steps.map(|own| (own.thread.unwrap_or(0), texts.statement(own), Some(own)));
     let end = run.involved.is_empty().then(|| {
-        (run.trace.last().and_then(|own| own.thread).unwrap_or(0), texts.target(run).line, None)
+        (run.trace.last().and_then(|own| own.thread).unwrap_or(0), Some(target.clone()), None)
     });
-    for (thread, line, step) in steps.chain(end) {
+    for (thread, place, step) in steps.chain(end) {
+        let Some(Location { file, line, .. }) = place else { continue };
         edges.extend(
             unstarted
                 .remove(&thread.to_string())
                 .map(|function| edge(thread, "enterFunction", function)),
         );
         let mut own = edge(thread, "startline", line.to_string());
+        if origin.files.len() > 1 {
+            own.push(("originfile", file));
+        }
         if let Some(start) = step.filter(|own| own.event == Event::Start) {
             own.push(("createThread", start.value.clone()));
             unstarted.insert(start.value.clone(), start.name.clone());

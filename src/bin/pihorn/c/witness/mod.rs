@@ -2,6 +2,8 @@
 
 mod graphml;
 mod places;
+mod statements;
+mod tokens;
 mod yaml;
 
 use std::path::Path;
@@ -13,11 +15,11 @@ use pihorn_c::{DataModel, Fault};
 use sha2::{Digest, Sha256};
 
 use super::arguments::{Ordering, Verify};
-use super::verify::Verified;
+use super::verify::{self, Verified};
 use crate::console::{self, Failure};
-use crate::output;
 use crate::supervisor::Supervisor;
-use places::Texts;
+use crate::{file_name, output};
+use places::{Target, Texts};
 
 /// The time for finding invariants after a proof that has none, besides twice what that proof took.
 const INVARIANT_TIME: Duration = Duration::from_secs(1);
@@ -49,12 +51,14 @@ pub fn write(
     verified: &Verified,
     began: Instant,
 ) -> Result<(), Failure> {
+    let again = with_true_lines(arguments, verified, began);
+    let verified = again.as_ref().unwrap_or(verified);
     let (options, sources) = (&verified.loaded.task.options, &verified.loaded.sources);
     let formulas = FORMULAS.iter().filter(|own| options.checks.has(own.0)).map(|own| own.1).dedup();
     let specification =
         formulas.map(|own| format!("CHECK( init({}()), LTL({own}) )", options.entry)).join("\n");
     let hash = |name: &str| {
-        std::fs::read(name)
+        std::fs::read(file_name::path(name))
             .map(|own| format!("{:x}", Sha256::digest(own)))
             .map_err(Failure::of("read", Path::new(name)))
     };
@@ -78,17 +82,28 @@ pub fn write(
         _ if has_threads && arguments.program.memory_model != Ordering::Sc => {
             "witnesses know only sequential consistency"
         }
-        Outcome::Unsafe(run) if is_graph || has_threads => {
-            let path = path.with_extension("graphml");
-            if !is_graph {
-                console::note(&format!(
-                    "a failure of threads needs GraphML, so the witness is {}",
-                    path.display()
-                ));
+        Outcome::Unsafe(run) => match texts.target(run) {
+            None => "the failure is in a header; verify the preprocessed file instead",
+            Some(Target { location, is_ambiguous }) => {
+                if is_ambiguous {
+                    console::warn(&format!(
+                        "line markers give several statements the place {}; the witness names the first, at {location}",
+                        run.location
+                    ));
+                }
+                if !is_graph && !has_threads {
+                    return output::write(path, &yaml::violation(&origin, &texts, run, &location));
+                }
+                let path = path.with_extension("graphml");
+                if !is_graph {
+                    console::note(&format!(
+                        "a failure of threads needs GraphML, so the witness is {}",
+                        path.display()
+                    ));
+                }
+                return output::write(&path, &graphml::violation(&origin, &texts, run, &location));
             }
-            return output::write(&path, &graphml::violation(&origin, &texts, run));
-        }
-        Outcome::Unsafe(run) => return output::write(path, &yaml::violation(&origin, &texts, run)),
+        },
         Outcome::Safe(_) if is_graph => return output::write(path, &graphml::correctness(&origin)),
         Outcome::Safe(_) => {
             return output::write(
@@ -104,6 +119,23 @@ pub fn write(
     };
     console::warn(&format!("no witness is written: {cause}{earlier}"));
     Ok(())
+}
+
+/// The failure, found again with true line numbers, if line markers leave its place in doubt and
+/// there is time.
+fn with_true_lines(arguments: &Verify, verified: &Verified, began: Instant) -> Option<Verified> {
+    let Outcome::Unsafe(run) = &verified.result.outcome else { return None };
+    let has_time = 3 * began.elapsed() < arguments.resources.timeout;
+    if !has_time || !Texts::new(&verified.loaded.sources).target(run)?.is_ambiguous {
+        return None;
+    }
+    let mut loaded = verified.loaded.clone();
+    for source in loaded.sources.iter_mut().filter(|source| source.original.is_none()) {
+        source.text = tokens::with_true_lines(&source.text);
+    }
+    let again = verify::run(arguments, loaded, began).ok()?;
+    matches!(&again.result.outcome, Outcome::Unsafe(other) if other.fault == run.fault)
+        .then_some(again)
 }
 
 /// The invariants of a safe program, if the proof had some or a short search finds them.

@@ -40,18 +40,12 @@ fn location(own: &Location) -> Value {
 }
 
 /// The value of each input, and then the violation.
-pub fn violation(origin: &Origin, texts: &Texts, run: &Failure) -> String {
+pub fn violation(origin: &Origin, texts: &Texts, run: &Failure, target: &Location) -> String {
     let inputs = unbroken(run).iter().filter_map(|own| texts.input(own)).map(|own| {
         let constraint = json!({ "value": format!("\\result == {}", own.value), "format": "acsl_expression" });
         json!({ "type": "function_return", "action": "follow", "location": location(&own.end), "constraint": constraint })
     });
-    // Without a column, the target is the first statement or full expression in its line.
-    let target = texts.target(run);
-    let place = if texts.is_error_call(&target) {
-        location(&target)
-    } else {
-        json!({ "file_name": target.file, "line": target.line })
-    };
+    let place = location(target);
     let waypoints =
         inputs.chain([json!({ "type": "target", "action": "follow", "location": place })]);
     entry(
@@ -63,16 +57,10 @@ pub fn violation(origin: &Origin, texts: &Texts, run: &Failure) -> String {
 
 /// Only `for` and `while` test their condition where an invariant of ours holds.
 pub fn correctness(origin: &Origin, texts: &Texts, invariants: &[Invariant]) -> String {
-    let is_loop = |own: &&Invariant| {
-        let keyword = texts
-            .from(&own.location)
-            .and_then(|text| text.split(|own: char| !own.is_alphanumeric() && own != '_').next());
-        matches!(keyword, Some("for" | "while"))
-    };
-    let content = invariants.iter().filter(is_loop).map(|own| {
-        let mut place = location(&own.location);
+    let content = invariants.iter().filter_map(|own| {
+        let mut place = location(&texts.loop_keyword(&own.location)?);
         place["function"] = json!(own.function);
-        json!({ "invariant": { "type": "loop_invariant", "location": place, "value": own.expression, "format": "c_expression" } })
+        Some(json!({ "invariant": { "type": "loop_invariant", "location": place, "value": own.expression, "format": "c_expression" } }))
     });
     entry(origin, "invariant_set", content.collect())
 }
