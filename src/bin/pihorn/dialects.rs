@@ -27,7 +27,7 @@ impl Dialect {
             Dialect::Deagle => &["--dialect=deagle", "--data-model=ILP32"],
             Dialect::GazerBmc => &["--dialect=gazer-bmc", "--unwind=100"],
             Dialect::GazerTheta => &["--dialect=gazer-theta"],
-            Dialect::Crowbar => &["--dialect=crowbar", "--no-infer"],
+            Dialect::Crowbar => &["--dialect=crowbar", "--no-infer", "--semantics=crowbar"],
         }
     }
 }

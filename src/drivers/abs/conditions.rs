@@ -46,6 +46,9 @@ pub struct Condition {
     pub kind: ConditionKind,
     /// The unit or the class that assumes it.
     pub owner: String,
+    /// That unit, unless it is a class.
+    #[serde(skip)]
+    pub unit: Option<Unit>,
     /// The methods that it lists.
     pub methods: Vec<String>,
     /// Where it is assumed.
@@ -124,6 +127,30 @@ pub fn of(
     inquiry.found
 }
 
+/// Takes back each proof in `outcomes` that may rest on one of `conditions` that is open.
+pub fn withdraw_proofs(model: &Model, conditions: &[Condition], outcomes: &mut [(Unit, Outcome)]) {
+    for condition in conditions {
+        let (Some(owner), Standing::Open(_)) = (condition.unit, &condition.standing) else {
+            continue;
+        };
+        let class = owner.class(model);
+        for (unit, outcome) in outcomes.iter_mut() {
+            // An inferred invariant, and the proof of a side condition, use the whole class.
+            let uses_class = match outcome {
+                Outcome::Fails(_) | Outcome::Unknown(_) => continue,
+                Outcome::HoldsByInference | Outcome::HoldsBySolver => true,
+                Outcome::Holds => conditions.iter().any(|other| other.unit == Some(*unit)),
+            };
+            if *unit == owner || (uses_class && class.is_some() && unit.class(model) == class) {
+                let Condition { kind, location, .. } = condition;
+                *outcome = Outcome::Unknown(format!(
+                    "it holds if the static node `{kind:?}` at {location} does, which stays open"
+                ));
+            }
+        }
+    }
+}
+
 impl<S: Scheduler> Inquiry<'_, S> {
     fn names(&self, methods: &[MethodId]) -> Vec<String> {
         methods.iter().map(|&own| self.subject.model.method_name(own)).collect()
@@ -148,6 +175,7 @@ impl<S: Scheduler> Inquiry<'_, S> {
         {
             self.found.push(Condition {
                 kind: ConditionKind::Local,
+                unit: None,
                 owner: format!("{}.{}", class.name.module, class.name.own),
                 methods: self.names(&class.methods.iter().copied().filter(is_typed).collect_vec()),
                 location: model.locate(class.name.place),
@@ -192,6 +220,7 @@ impl<S: Scheduler> Inquiry<'_, S> {
                 (model.unit_name(unit), self.names(listed), model.locate(annotation));
             self.found.push(Condition {
                 kind: ConditionKind::Resolves,
+                unit: Some(unit),
                 owner,
                 methods,
                 location,
@@ -251,7 +280,14 @@ impl<S: Scheduler> Inquiry<'_, S> {
         {
             let (owner, methods, location) =
                 (model.method_name(id), self.names(listed), model.locate(requires.place));
-            self.found.push(Condition { kind, owner, methods, location, standing });
+            self.found.push(Condition {
+                kind,
+                unit: Some(Unit::Method(id)),
+                owner,
+                methods,
+                location,
+                standing,
+            });
         }
     }
 }

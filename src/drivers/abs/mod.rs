@@ -14,7 +14,7 @@ mod written;
 use std::time::Duration;
 
 use pihorn_abs::model::Model;
-use pihorn_abs::{Failure, Habits, Inferred, Lowered, Plan, Unit, Unsupported};
+use pihorn_abs::{Failure, Habits, Inferred, Lowered, Plan, Semantics, Unit, Unsupported};
 use pihorn_clauses::Term;
 use pihorn_smt::Smt;
 use serde::{Deserialize, Serialize};
@@ -96,8 +96,8 @@ fn eliminate(smt: &Smt, formula: Term, variable: Term) -> Option<Term> {
 
 impl Subject {
     /// Studies `model`.
-    pub fn new(model: Model) -> Subject {
-        Subject { habits: Habits::of(&model), model }
+    pub fn new(model: Model, semantics: Semantics) -> Subject {
+        Subject { habits: Habits::of(&model, semantics), model }
     }
 
     /// Lowers `plan`, and does `work` with the result. An error says what is not supported.
@@ -107,6 +107,12 @@ impl Subject {
         plan: &Plan,
         work: impl FnOnce(&mut Lowered) -> Result<T, Unsupported>,
     ) -> Result<T, String> {
+        if let (Some(&place), Semantics::Manual) =
+            (self.model.ignored.first(), self.habits.semantics())
+        {
+            // It may be an assumption or a duty, and of its callers too.
+            return Err(format!("the annotation at {} cannot be used", self.model.locate(place)));
+        }
         let eliminate = |formula, variable| eliminate(smt, formula, variable);
         let lowered = Lowered::new(&self.model, &self.habits, smt.terms(), &eliminate, plan);
         lowered.and_then(|mut own| work(&mut own)).map_err(|error| self.model.explain(&error))

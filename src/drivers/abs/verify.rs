@@ -2,12 +2,13 @@
 //!
 //! The obligations of one class are solved together. A failure takes its unit out. One in code that
 //! only serves the object invariant makes that invariant rely on less, down to having none, so that
-//! a broken class never lets a method pass vacuously.
+//! a broken class never lets a method pass vacuously. Where a class lacks its invariant for want of
+//! time or of support, and not for a flaw, a failure that the invariant might exclude is undecided.
 
 use std::time::Duration;
 
 use itertools::Itertools;
-use pihorn_abs::{Detail, Goal, Inferred, Plan, Support, Unit};
+use pihorn_abs::{Detail, Goal, Inferred, Plan, Semantics, Support, Unit};
 
 use super::confirm::Confirmation;
 use super::solving::{self, Care, Culprit, Solved};
@@ -26,6 +27,8 @@ pub(super) struct Docket<'d, S> {
     units: &'d [Unit],
     judged: Vec<Judged>,
     outcomes: Vec<Option<Outcome>>,
+    /// For each unit, why inference was denied an object invariant that may exist.
+    denied: Vec<Option<String>>,
     pub inferred: Vec<Inferred>,
     /// The units whose assumptions an inferred object invariant shares.
     pub relied_on: Vec<Unit>,
@@ -52,14 +55,11 @@ pub fn verify(
         ending = Ending::OutOfTime;
     }
     let checks = judged.iter().flatten().map(|own| own.checks).sum();
-    Verification {
-        outcomes: units.iter().copied().zip(outcomes).collect(),
-        inferred,
-        conditions,
-        checks,
-        ending,
-        warnings,
+    let mut outcomes = units.iter().copied().zip(outcomes).collect_vec();
+    if subject.habits.semantics() == Semantics::Manual {
+        conditions::withdraw_proofs(&subject.model, &conditions, &mut outcomes);
     }
+    Verification { outcomes, inferred, conditions, checks, ending, warnings }
 }
 
 impl<'d, S: Scheduler> Docket<'d, S> {
@@ -71,6 +71,7 @@ impl<'d, S: Scheduler> Docket<'d, S> {
             units,
             judged,
             outcomes: vec![None; units.len()],
+            denied: vec![None; units.len()],
             inferred,
             relied_on,
             ending: Ending::Finished,
@@ -93,11 +94,12 @@ impl<'d, S: Scheduler> Docket<'d, S> {
             .chain(classes.iter().map(|&own| (Unit::Init(own), Goal::Divergence)));
         (self.judged, self.ending) =
             written::judge(self.subject, &questions.collect_vec(), self.scheduler);
+        // Only a proof that its init block never ends takes a class's invariant away.
         let finishes = self
             .judged
             .split_off(units.len())
             .into_iter()
-            .map(|own| own.is_ok_and(|own| !matches!(own.result, Confirmation::Impossible)));
+            .map(|own| !own.is_ok_and(|own| matches!(own.result, Confirmation::Impossible)));
         let living =
             classes.into_iter().zip(finishes).filter(|own| own.1).map(|own| own.0).collect_vec();
         let plan = |unit: Unit| {
@@ -109,6 +111,11 @@ impl<'d, S: Scheduler> Docket<'d, S> {
             Plan { infers: options.infers, support, ..Plan::as_written(unit, goal) }
         };
         for (at, &unit) in units.iter().enumerate() {
+            if is_supported
+                && unit.class(model).is_some_and(|class| !model.classes[class].recover.is_empty())
+            {
+                self.denied[at] = Some("the class has a `recover` block".into());
+            }
             self.outcomes[at] = match (&self.judged[at], options.solver) {
                 (Err(cause), _) => Some(Outcome::Unknown(cause.clone())),
                 (Ok(_), Some(solver)) => {
@@ -129,7 +136,21 @@ impl<'d, S: Scheduler> Docket<'d, S> {
             let group = group.collect_vec();
             self.settle(group.clone(), plan(units[group[0]]));
         }
-        self.outcomes.iter().flatten().cloned().collect()
+        let outcomes = self.outcomes.iter().enumerate();
+        outcomes.filter_map(|(at, outcome)| Some(self.qualified(at, outcome.clone()?))).collect()
+    }
+
+    /// `outcome`, unless it is a failure that the unit at `at` need not have.
+    fn qualified(&self, at: usize, outcome: Outcome) -> Outcome {
+        let Outcome::Fails(failure) = &outcome else { return outcome };
+        let what = format!("{} at {}", failure.violation, failure.location);
+        match &self.denied[at] {
+            _ if failure.violation.is_unspecified() => Outcome::Unknown(what),
+            Some(cause) if self.units[at].sees_fields(&self.subject.model) => Outcome::Unknown(
+                format!("no object invariant was inferred ({cause}); without one, {what}"),
+            ),
+            _ => outcome,
+        }
     }
 
     /// The time for one search.
@@ -219,8 +240,16 @@ impl<'d, S: Scheduler> Docket<'d, S> {
                 Solved::Derived(Culprit::Method, _) if plan.support == Support::Trusting => {
                     plan.support = Support::Wary
                 }
-                Solved::Derived(..) | Solved::Unsupported(_) if plan.support != Support::None => {
+                Solved::Derived(_, Some(failure))
+                    if plan.support != Support::None && !failure.violation.is_unspecified() =>
+                {
                     plan.support = Support::None
+                }
+                Solved::Derived(..) if plan.support != Support::None => {
+                    self.deny(&open, &mut plan, "the init block is not decided")
+                }
+                Solved::Unsupported(cause) if plan.support != Support::None => {
+                    self.deny(&open, &mut plan, &cause)
                 }
                 Solved::Unsupported(cause) => {
                     return open.into_iter().for_each(|at| self.give_up(at, &cause));
@@ -232,6 +261,12 @@ impl<'d, S: Scheduler> Docket<'d, S> {
                 }
             }
         }
+    }
+
+    /// Goes on without an object invariant, although there may be one.
+    fn deny(&mut self, open: &[usize], plan: &mut Plan, cause: &str) {
+        plan.support = Support::None;
+        open.iter().for_each(|&at| self.denied[at] = Some(cause.into()));
     }
 
     fn accept(&mut self, open: &[usize], plan: &Plan, mut inferred: Vec<Inferred>) {

@@ -43,6 +43,16 @@ impl Generator {
             7 if names.contains(&"this.x") => {
                 self.pick(&["area(this.s)", "length(this.l)", "total(this.l)"]).into()
             }
+            9 if names.contains(&"this.x") && self.random.u8(..4) == 0 => self
+                .pick(&[
+                    "head(this.l)",
+                    "long(this.s)",
+                    "(when this.s == Dot then 0 else long(this.s))",
+                    "(when # >= 0 && # < length(this.l) then nth(this.l, #) else 0)",
+                    "lookupUnsafe(put(map[], 1, 2), #)",
+                    "size(remove(set[1, 2], #))",
+                ])
+                .replace('#', &a),
             8 => format!("{}({a}, {b})", self.pick(&["max", "min"])),
             _ => a,
         }
@@ -130,12 +140,19 @@ impl Generator {
             }
             17 => {
                 let risk = self
-                    .pick(&["if (#) throw Oops(n);", "assert #;", "v = truncate(6 / this.x);"])
+                    .pick(&[
+                        "if (#) throw Oops(n);",
+                        "assert #;",
+                        "v = truncate(6 / this.x);",
+                        "v = head(this.l) + truncate(6 / n);",
+                        "v = wide(this.s);",
+                        "{ Fut<Int> g; if (#) g = this!m2(v); await g?; }",
+                    ])
                     .replace('#', &condition);
                 let (body, handler) = (self.statement(depth - 1), self.statement(depth - 1));
                 format!(
                     "try {{ {risk} {body} }} catch {{ Oops(1) => skip; {} => {{ {handler} }} }} finally {{ {} }}",
-                    self.pick(&["_", "_", "Oops(_)"]),
+                    self.pick(&["_", "_", "_", "Oops(_)", "PatternMatchFailException"]),
                     self.statement(0)
                 )
             }

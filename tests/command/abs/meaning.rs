@@ -11,7 +11,7 @@ const HELPERS: &str = "
     def Rat half(Int a, Int b) = a / b;";
 
 #[track_caller]
-fn assert_all(verdict: &str, flags: &str, bodies: &[&str]) {
+pub fn assert_all(verdict: &str, flags: &str, bodies: &[&str]) {
     for body in bodies {
         let folder = module(&format!(
             "{HELPERS} class C(Int x, J j) {{ Unit m(Int n, [NonNull] J o, List<Int> l, String s) {{ {body} }} }}"
@@ -62,7 +62,7 @@ fn these_statements_can_fail() {
             "try { throw Oops(n); } catch Oops(1) => skip;",
             "try { throw Oops(n); } catch _ => skip; finally assert n > 0;",
             "switch (l) { Cons(_, _) => skip; }",
-            "Int before = x; suspend; assert x == before;",
+            "Int before = x; x = x + 1; suspend; assert x == before + 1;",
             "Fut<Int> f = o!never(); assert False;",
             "if (n > 0) n = spin(n); assert False;",
             "assert down(n) < 5;",
@@ -107,12 +107,13 @@ fn an_inferred_invariant_holds_of_the_whole_class() {
         "Unit other() { x = 1; suspend; x = 0; }",
         "Unit other() { x = 1; this.m(); x = 0; }",
         "Unit other() { x = 1; assert False; }",
-        "Unit other() { await duration(1, 1); x = 1; }",
         "{ assert False; }",
         "{ while (True) skip; }",
-        "recover { _ => x = 1; }",
     ] {
         assert_eq!(verdict(rest), "unsafe", "{rest}");
+    }
+    for rest in ["Unit other() { await duration(1, 1); x = 1; }", "recover { _ => x = 1; }"] {
+        assert_eq!(verdict(rest), "unknown", "{rest}");
     }
 }
 
@@ -202,6 +203,20 @@ fn a_recursive_call_keeps_a_promise_that_is_not_about_its_value() {
 fn a_counterexample_runs_whatever_the_names_are() {
     let text = "data Replay = Again; { Int k = 2; List<Int> l = map((Int y) => y + k)(list[1]); assert head(l) == 1; }";
     assert_eq!(module(text).prove("m.abs")["verdict"], "unsafe");
+}
+
+#[test]
+fn a_run_that_is_cut_short_reports_no_failure_that_inference_might_exclude() {
+    let class =
+        |at| format!("class C{at} {{ Int x = 0; Unit up() {{ x = x + 1; assert x > 0; }} }}\n");
+    let folder = module(&(0..1000).map(class).collect::<String>());
+    for limit in ["0.3", "1", "2"] {
+        assert_ne!(
+            folder.prove(&format!("m.abs --timeout {limit}"))["verdict"],
+            "unsafe",
+            "{limit}"
+        );
+    }
 }
 
 #[test]

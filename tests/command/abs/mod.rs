@@ -3,6 +3,7 @@
 mod crowbar;
 mod examples;
 mod generate;
+mod manual;
 mod meaning;
 mod random;
 mod reports;
@@ -57,8 +58,7 @@ impl Folder {
             let model = read(&text);
             let last = text.lines().position(|own| own == "    }").unwrap();
             match run::run(&model, run::Options::default()).outcome {
-                Outcome::Exception { place, is_unmatched_value: false, .. }
-                    if model.locate(place).line == last => {}
+                Outcome::Exception { place, .. } if model.locate(place).line == last => {}
                 other => panic!("{other:?} in\n{text}\nfor\n{}", self.read("m.abs")),
             }
         }

@@ -59,14 +59,15 @@ fn modules_may_be_in_several_files_and_flags_anywhere() {
 }
 
 #[test]
-fn a_wrong_target_or_type_is_refused_and_a_misspelt_annotation_warns() {
+fn a_wrong_target_or_type_is_refused_and_a_misspelt_annotation_allows_no_verdict() {
     let folder = module(TANK);
     folder.run("m.abs -m M.Tank.reed").assert_refused("the nearest: M.Tank.read");
     folder.run("m.abs --main").assert_refused("no main block");
     folder.run("m.abs --main --full").assert_refused("cannot be used with");
     folder.run("solve m.abs").assert_refused("pihorn export FILE.abs");
     module("{ Int n = True; }").run("m.abs --typecheck").assert_refused("m.abs:1:21");
-    let ran = module(&TANK.replace("Ensures", "Ensure")).run("m.abs").succeeded();
+    let ran = module(&TANK.replace("Ensures", "Ensure")).run("m.abs");
+    assert!(ran.code == Some(20) && ran.out.contains("annotation at m.abs:7"), "{ran:#?}");
     assert!(ran.err.contains("warning") && ran.err.contains("`Ensures`"), "{ran:#?}");
 }
 

@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::module;
 
 fn statuses(result: &Value) -> Vec<&str> {
-    assert_eq!(result["verdict"], "safe");
     let all: Vec<_> = result["static_nodes"]
         .as_array()
         .unwrap()
@@ -13,6 +12,7 @@ fn statuses(result: &Value) -> Vec<&str> {
         .map(|own| own["status"].as_str().unwrap())
         .collect();
     assert_eq!(result["conditional"], all.contains(&"open"));
+    assert_eq!(result["verdict"], if all.contains(&"open") { "unknown" } else { "safe" });
     all
 }
 
@@ -46,6 +46,14 @@ fn a_requirement_that_callers_prove_leaves_nothing_open() {
 }
 
 #[test]
+fn an_open_node_takes_back_the_proofs_that_rest_on_it() {
+    let text = "interface I { Unit set(Int n); } class C implements I { Int x = 0;
+        [Spec: Requires(n >= 0)] Unit set(Int n) { x = n; } Unit get() { assert x >= 0; } Unit idle() {} }";
+    let verdict = |method| module(text).prove(&format!("m.abs -m M.C.{method}"))["verdict"].clone();
+    assert_eq!(["set", "get", "idle"].map(verdict), ["unknown", "unknown", "safe"]);
+}
+
+#[test]
 fn the_futures_that_reach_a_get_must_be_listed() {
     let text = r#"interface I { [Spec: Ensures(result > 0)] Int a(); Int b(); }
         class C implements I { Int a() { return 1; } Int b() { return 0; } }
@@ -54,7 +62,7 @@ fn the_futures_that_reach_a_get_must_be_listed() {
     assert_eq!(statuses(&module(text).prove("m.abs")), ["proved"]);
     let folder = module(&text.replace("i!a()", "i!b()"));
     assert_eq!(statuses(&folder.prove("m.abs")), ["open"]);
-    let out = folder.run("m.abs").succeeded().out;
+    let out = folder.run("m.abs --semantics crowbar").succeeded().out;
     assert!(
         out.contains("conditional on 1 static node")
             && out.contains("Resolves M.<main> {M.I.a}")

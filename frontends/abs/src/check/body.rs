@@ -5,7 +5,9 @@ use super::partial::Expansion;
 use super::types::{Lattice, completed};
 use super::{Checker, suggestion};
 use crate::message::{Message, Result};
-use crate::model::{ClassId, Expression, Form, Frame, Local, LocalId, MethodId, Place, Type};
+use crate::model::{
+    ClassId, Expression, Form, Frame, Local, LocalId, Marks, MethodId, Place, Type,
+};
 use crate::syntax::ast::{self, TypeName};
 
 pub struct Body<'c, 'a> {
@@ -28,6 +30,8 @@ pub struct Body<'c, 'a> {
     pub original: Option<MethodId>,
     /// What the code is called, if it must not wait.
     pub atomic: Option<&'static str>,
+    /// Whether it is a method that is marked `[Readonly]`.
+    pub is_readonly: bool,
     /// Set while an annotation is checked.
     pub formula: Option<Formula>,
     /// Set within a partial function.
@@ -63,6 +67,7 @@ impl<'c, 'a> Body<'c, 'a> {
             initialised: usize::MAX,
             original: None,
             atomic: None,
+            is_readonly: false,
             formula: None,
             expansion: None,
         }
@@ -90,7 +95,8 @@ impl<'c, 'a> Body<'c, 'a> {
 
     /// Brings a new variable into scope.
     pub fn bind(&mut self, name: &str, ty: Type) -> LocalId {
-        let local = self.frame.locals.push(Local { name: name.into(), ty, is_non_null: false });
+        let local =
+            self.frame.locals.push(Local { name: name.into(), ty, marks: Marks::default() });
         self.scope.push(local);
         local
     }

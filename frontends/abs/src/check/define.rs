@@ -122,7 +122,7 @@ impl<'a> Checker<'a> {
         let specs = self.specs(module, &source.head.notes, allowed, site);
         let is_unit = method.result == self.standard_type("Unit", Vec::new());
         let mut body = Body::new(self, module, method.frame);
-        (body.class, body.original) = (class, original);
+        (body.class, body.original, body.is_readonly) = (class, original, method.is_readonly);
         method.body = body.statements(&source.body, Some(&method.result))?;
         let returns =
             method.body.last().is_some_and(|last| matches!(last.action, Action::Return(_)));

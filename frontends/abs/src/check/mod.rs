@@ -27,7 +27,7 @@ use crate::model::{ConstructorId, DataId, File, FileId, Model, Type};
 use crate::syntax::{self, ast};
 use names::{ModuleId, Names};
 
-const LIBRARY: &str = include_str!("../library.abs");
+const LIBRARY: &str = concat!(include_str!("../library.abs"), include_str!("../laws.abs"));
 
 /// Parses and type-checks files, each a name and a text, and returns their model with warnings.
 pub fn read(files: Vec<(String, String)>) -> std::result::Result<(Model, Vec<Message>), Refusal> {

@@ -14,7 +14,7 @@ use super::expression::Typed;
 use super::names::{ModuleId, Space, Symbol};
 use super::types::{UNKNOWN, anonymous, completed, has_holes, hole};
 use crate::message::Result;
-use crate::model::{Expression, Form, Frame, Function, FunctionId, Local, Name, Type};
+use crate::model::{Expression, Form, Frame, Function, FunctionId, Local, Marks, Name, Type};
 use crate::syntax::ast::{self, FunctionArgument, Word};
 
 /// How many bodies of partial functions may be checked in all. Each use takes a few.
@@ -97,7 +97,7 @@ impl<'a> Body<'_, 'a> {
                 captures.push(Local {
                     name: variable.clone(),
                     ty: value.ty.clone(),
-                    is_non_null: false,
+                    marks: Marks::default(),
                 });
                 arguments.push(value);
             }
@@ -144,7 +144,11 @@ impl<'a> Body<'_, 'a> {
             if !lambda.parameters.iter().any(|parameter| parameter.name.text == *name)
                 && let Ok(value) = self.variable(name, lambda.place)
             {
-                frame.locals.push(Local { name: name.clone(), ty: value.ty, is_non_null: false });
+                frame.locals.push(Local {
+                    name: name.clone(),
+                    ty: value.ty,
+                    marks: Marks::default(),
+                });
                 captured.push(name.clone());
             }
         }

@@ -5,12 +5,12 @@ use pihorn_clauses::with_stack;
 use super::declare::Entry;
 use super::names::{ModuleId, Space, Symbol};
 use super::traits::Chain;
-use super::types::{Lattice, within_size};
+use super::types::{Lattice, is_reference, within_size};
 use super::{Checker, counted, distinct};
 use crate::message::Result;
 use crate::model::{
-    Action, ClassId, ConstructorId, Field, Frame, InterfaceId, Local, Method, MethodId, Owner,
-    Statement, Type,
+    Action, ClassId, ConstructorId, Field, Frame, InterfaceId, Local, Marks, Method, MethodId,
+    Owner, Statement, Type,
 };
 use crate::syntax::ast::{self, Form, Item, TypeName, Word};
 
@@ -45,11 +45,18 @@ pub fn generics(names: &[Word]) -> Vec<(String, Type)> {
     names.iter().enumerate().map(|(at, name)| (name.text.clone(), Type::Parameter(at))).collect()
 }
 
-pub fn is_non_null(notes: &[ast::Note]) -> bool {
-    notes.iter().any(|note| match &note.value.form {
-        Form::Construct(name, _) => matches!(name.text.as_str(), "NonNull" | "Nonnull"),
-        _ => false,
+fn has_mark(notes: &[ast::Note], mark: &str) -> bool {
+    notes.iter().any(|note| {
+        matches!(&note.value.form, Form::Construct(name, _) if name.text.rsplit('.').next() == Some(mark))
     })
+}
+
+/// What `notes` say of a variable of type `ty`.
+pub fn marks(notes: &[ast::Note], ty: &Type) -> Marks {
+    Marks {
+        is_non_null: is_reference(ty) && (has_mark(notes, "Nonnull") || has_mark(notes, "NonNull")),
+        is_final: has_mark(notes, "Final"),
+    }
 }
 
 impl<'a> Checker<'a> {
@@ -141,7 +148,7 @@ impl<'a> Checker<'a> {
         let locals = parameters.iter().map(|ast::Variable { notes, ty, name }| {
             self.allow_no_specs(module, notes, "a parameter");
             let ty = self.resolve_type(module, generics, ty)?;
-            Ok(Local { name: name.text.clone(), ty, is_non_null: is_non_null(notes) })
+            Ok(Local { name: name.text.clone(), marks: marks(notes, &ty), ty })
         });
         Ok(Frame { locals: locals.collect::<Result<_>>()?, arity: parameters.len() })
     }
@@ -231,6 +238,7 @@ impl<'a> Checker<'a> {
             implements: Vec::new(),
             succeeds: None,
             overlaps: None,
+            is_readonly: has_mark(&source.head.notes, "Readonly"),
             protocol: None,
             place: source.place,
         };
@@ -260,7 +268,7 @@ impl<'a> Checker<'a> {
         for ast::Variable { notes, ty, name } in fields {
             self.allow_no_specs(module, notes, "a field");
             let (name, ty) = (name.text.clone(), self.resolve_type(module, &[], ty)?);
-            let field = Field { name, ty, is_non_null: is_non_null(notes), value: None };
+            let field = Field { name, marks: marks(notes, &ty), ty, value: None };
             self.model.classes[id].fields.push(field);
         }
         for Chain(versions) in self.methods_of(module, source)? {
@@ -329,6 +337,11 @@ impl<'a> Checker<'a> {
 
     fn agree(&self, method: MethodId, declared: MethodId, interface: InterfaceId) -> Result<()> {
         let (own, above) = (&self.model.methods[method], &self.model.methods[declared]);
+        if above.is_readonly && !own.is_readonly {
+            let interface = &self.model.interfaces[interface].name.own;
+            let cause = format!("this must be `[Readonly]`, as it is in interface `{interface}`");
+            return Err(own.name.place.message(cause));
+        }
         let types = |method: &Method| method.frame.locals.map(|local| local.ty.clone());
         let narrows = matches!(own.result, Type::Object(_))
             && Lattice { model: &self.model, mixes: false }.fits(&own.result, &above.result);

@@ -71,6 +71,7 @@ impl Checker<'_> {
             };
             let is_labelled = note.label.as_ref().map(|label| own(label) == "Spec");
             let known = KINDS.iter().find(|kind| kind.0 == name);
+            let accepted = specs.len();
             let warning =
                 match known.filter(|_| is_labelled == Some(true) || !arguments.is_empty()) {
                     Some(&(_, kind, _)) if allowed.contains(&kind) => {
@@ -88,6 +89,9 @@ impl Checker<'_> {
                     ))),
                     None => self.misspelt(module, note, name, arguments.len()),
                 };
+            self.model
+                .ignored
+                .extend((warning.is_some() && specs.len() == accepted).then_some(place));
             self.warnings.extend(warning);
         }
         specs
@@ -113,6 +117,7 @@ impl Checker<'_> {
                 format!("this is ignored; a `Spec` is one of {}", names.join(", "))
             }
             Some("Spec") => format!("`{name}` is no `Spec` and is ignored{hint}"),
+            Some(label) if self.names.find(module, Space::Type, label).is_some() => return None,
             Some(label) => {
                 let meant = nearest(label, names)?;
                 format!("this is ignored; did you mean `[Spec: {meant}(..)]`?")
@@ -149,7 +154,11 @@ impl Body<'_, '_> {
     }
 
     fn or_ignored<T>(&mut self, kind: SpecKind, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.warn(&error, &format!("this `{kind:?}` is ignored"))).ok()
+        if let Err(error) = &result {
+            self.warn(error, &format!("this `{kind:?}` is ignored"));
+            self.checker.model.ignored.push(error.place);
+        }
+        result.ok()
     }
 
     /// The conditions of the annotations of one kind.

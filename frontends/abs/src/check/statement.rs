@@ -1,13 +1,15 @@
 //! The types of statements.
 
-use pihorn_clauses::with_stack;
+use pihorn_clauses::{Id, with_stack};
 
 use super::body::{Body, Formula};
-use super::signatures::is_non_null;
+use super::signatures::marks;
 use super::spec::{Spec, SpecKind};
 use super::types::is_reference;
 use crate::message::{Message, Result};
-use crate::model::{Action, Branch, Effect, Form, Guard, Local, LocalId, Statement, Target, Type};
+use crate::model::{
+    Action, Branch, Effect, Form, Guard, Local, LocalId, Marks, Place, Statement, Target, Type,
+};
 use crate::syntax::ast::{self, Word};
 
 impl Body<'_, '_> {
@@ -84,7 +86,7 @@ impl Body<'_, '_> {
                 if value.is_none() && !is_reference(&ty) {
                     return Err(self.needs_value(name, &ty));
                 }
-                Action::Declare(self.declare(name, ty, is_non_null(&source.notes))?, value)
+                Action::Declare(self.declare(name, marks(&source.notes, &ty), ty)?, value)
             }
             ast::Action::Assign(target, value) => {
                 let written = self.infer(target)?;
@@ -97,6 +99,7 @@ impl Body<'_, '_> {
                             .message("only a variable or a field can be assigned"));
                     }
                 };
+                self.may_assign(target, written.place)?;
                 Action::Assign(target, self.effect(value, Some(&written.ty), place)?)
             }
             ast::Action::Do(effect) => Action::Do(self.effect(effect, None, place)?),
@@ -155,16 +158,35 @@ impl Body<'_, '_> {
         name.place.message(format!("`{}` needs an initial value, as {ty} has no `null`", name.text))
     }
 
-    fn declare(&mut self, name: &Word, ty: Type, is_non_null: bool) -> Result<LocalId> {
+    fn may_assign(&self, target: Target, place: Place) -> Result<()> {
+        let (marks, is_declared_field) = match (target, self.class) {
+            (Target::Local(id), _) => (self.frame.locals[id].marks, false),
+            (Target::Field(id), Some(class)) => {
+                let class = &self.checker.model.classes[class];
+                (class.fields[id].marks, id.index() >= class.arity)
+            }
+            (Target::Field(_), None) => return Ok(()),
+        };
+        if marks.is_final {
+            return Err(place.message("this is `[Final]`, and cannot be assigned"));
+        }
+        // The ABS compiler lets such a method assign the parameters of its class.
+        if self.is_readonly && is_declared_field {
+            return Err(place.message("a `[Readonly]` method cannot assign a field"));
+        }
+        Ok(())
+    }
+
+    fn declare(&mut self, name: &Word, marks: Marks, ty: Type) -> Result<LocalId> {
         if self.among(&self.scope, &name.text).is_some() {
             return Err(name.place.message(format!("`{}` is declared already", name.text)));
         }
         let earlier = self.declared.iter().copied().find(|&id| {
             let local = &self.frame.locals[id];
-            local.name == name.text && local.ty == ty && local.is_non_null == is_non_null
+            local.name == name.text && local.ty == ty && local.marks == marks
         });
         let local = earlier.unwrap_or_else(|| {
-            let local = self.frame.locals.push(Local { name: name.text.clone(), ty, is_non_null });
+            let local = self.frame.locals.push(Local { name: name.text.clone(), ty, marks });
             self.declared.push(local);
             local
         });

@@ -142,9 +142,8 @@ impl<'m> Run<'_, 'm> {
         {
             let (texts, args): (Vec<String>, Vec<Term>) = variant.into_iter().unzip();
             let text = format!("{}({})", model.functions[*function].name.own, texts.join(", "));
-            sight
-                .seen
-                .push((Name::Plain(text), self.out.theory.call(instance.clone(), args)?.value));
+            let name = self.out.typed(Name::Plain(text), &call.ty);
+            sight.seen.push((name, self.out.theory.call(instance.clone(), args)?.value));
             sight.applied += 1;
         }
         Ok(())

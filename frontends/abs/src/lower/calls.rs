@@ -3,30 +3,13 @@
 use itertools::Itertools;
 use pihorn_clauses::{Sort, Term};
 
+use super::Goal;
 use super::contracts::{self, promised};
+use super::frames::{Interference, uninterrupted};
 use super::state::{Run, State};
-use super::{Claim, Goal};
-use crate::meaning::{Slot, Symbol, Unsupported, Values, unsupported, walk};
-use crate::model::{Call, Effect, Form, MethodId, Model, Place, Type};
+use crate::meaning::{Semantics, Slot, Symbol, Unsupported, Values, unsupported};
+use crate::model::{Call, MethodId, Place, Type};
 use crate::report::Violation;
-
-/// Whether `id`, or a method that it calls on `this`, may let another process run.
-fn may_suspend(model: &Model, id: MethodId) -> bool {
-    let mut reached = vec![id];
-    for at in 0.. {
-        let Some(&next) = reached.get(at) else { break };
-        for statement in walk::statements(&model.methods[next].body) {
-            match walk::effect(&statement.action) {
-                Some(Effect::Call(call)) if matches!(call.receiver.form, Form::This) => {
-                    reached.extend((!reached.contains(&call.method)).then_some(call.method));
-                }
-                _ if walk::may_release(&statement.action) => return true,
-                _ => {}
-            }
-        }
-    }
-    false
-}
 
 impl<'m> Run<'_, 'm> {
     /// Evaluates the receiver and the arguments of `call`, and checks what the interface asks.
@@ -40,21 +23,13 @@ impl<'m> Run<'_, 'm> {
         let pairs = call.arguments.iter().zip(self.model.methods[call.method].frame.locals.iter());
         let args: Vec<Term> =
             pairs.map(|(own, local)| Ok(self.evaluate(state, own, &local.ty)?.0)).try_collect()?;
-        let is_null = self.terms.eq(receiver, self.out.theory.null());
-        let is_trusted = match call.receiver.form {
-            Form::Local(id) => self.frame.locals[id].is_non_null,
-            Form::Field(id) => self.class.is_some_and(|own| own.fields[id].is_non_null),
-            _ => false,
-        };
-        if !is_trusted {
-            self.raise_if(
-                state,
-                is_null,
-                Violation::NullReceiver,
-                place,
-                Claim::NotNull(&call.receiver, shown),
-            )?;
-        }
+        self.need_receiver(state, &call.receiver, (receiver, shown), place)?;
+        self.forbid_null(
+            state,
+            self.null_argument(call.method, &args),
+            Violation::NullArgument,
+            place,
+        );
         self.check_asked(state, call.method, &args, place)?;
         self.call_event(state, call.method, receiver, &args, place)?;
         Ok((receiver, args))
@@ -120,7 +95,10 @@ impl<'m> Run<'_, 'm> {
                     terms.not(theory.apply(Symbol::Apart, vec![receiver], &Type::Bool)?),
                 ]);
             }
-            *state = self.maybe_call_back(state.clone(), shares_cog, place)?;
+            if shares_cog != Term::FALSE {
+                let interference = self.interference(call.method);
+                *state = self.maybe_call_back(state.clone(), shares_cog, &interference, place)?;
+            }
         }
         if self.automaton.is_some() {
             let future = self.future(state, call.method)?.0;
@@ -136,35 +114,23 @@ impl<'m> Run<'_, 'm> {
         &mut self,
         state: State,
         shares_cog: Term,
+        interference: &Interference,
         place: Place,
     ) -> Result<State, Unsupported> {
-        if self.class.is_none() || shares_cog == Term::FALSE {
+        if self.class.is_none() {
             return Ok(state);
         }
         let (mut inside, outside) =
             (state.assuming(shares_cog), state.assuming(self.terms.not(shares_cog)));
-        self.call_back(&mut inside, place)?;
-        self.keep_constants(&mut inside, &state);
-        self.maybe_resumed(&mut inside, &state.fields())?;
-        self.merge(vec![inside, outside], place)
-    }
-
-    /// Assumes that the fields which no method assigns are as they were `before`.
-    fn keep_constants(&self, state: &mut State, before: &State) {
-        use crate::model::{Action, Target};
-        let methods = self
-            .class
-            .iter()
-            .flat_map(|own| &own.methods)
-            .flat_map(|&own| &self.model.methods[own].body);
-        let assigned = walk::statements(methods).filter_map(|own| match own.action {
-            Action::Assign(Target::Field(id), _) => Some(Slot::Field(id)),
-            _ => None,
-        });
-        let assigned = assigned.collect_vec();
-        for (slot, value) in before.fields().into_iter().filter(|own| !assigned.contains(&own.0)) {
-            state.assume(self.terms.eq(state.values[&slot], value));
+        self.call_back(&mut inside, interference, place)?;
+        if self.semantics() == Semantics::Crowbar {
+            // Crowbar knows no callback, so this is no place to forget more than is needed.
+            inside.assume(self.frame_condition(interference, &state.values, &inside.values));
         }
+        if matches!(interference, Interference::All) {
+            self.maybe_resumed(&mut inside, &state.fields())?;
+        }
+        self.merge(vec![inside, outside], place)
     }
 
     /// Lets `last` move to a resumption within a callee, if there was one. Gives the callee's `last`.
@@ -175,6 +141,9 @@ impl<'m> Run<'_, 'm> {
     ) -> Result<Values, Unsupported> {
         let (terms, has_resumed, resumed) =
             (self.terms, self.terms.fresh(Sort::Bool), self.any_fields()?);
+        if self.semantics() == Semantics::Manual {
+            state.assume(self.frame_condition(&Interference::All, at_call, &resumed));
+        }
         if let Some(class) = self.class.filter(|_| self.duty.trusts) {
             let holds = self.out.theory.all(
                 &class.invariants,
@@ -217,8 +186,8 @@ impl<'m> Run<'_, 'm> {
             &scope,
             (Violation::Precondition, place),
         )?;
-        self.call_back(state, place)?;
-        let last = if may_suspend(self.model, call.method) {
+        self.call_back(state, &self.interference(call.method), place)?;
+        let last = if uninterrupted(self.model, call.method).is_none() {
             self.maybe_resumed(state, &before)?
         } else {
             before.clone()

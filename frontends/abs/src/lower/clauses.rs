@@ -9,7 +9,7 @@ use pihorn_clauses::{Atom, Clause, PredicateId, Program, Term};
 use super::observe::{Name, Sight};
 use super::products::linearised;
 use super::{Detail, Lowered};
-use crate::meaning::{Aspect, Extent, Instance, Symbol, Unsupported};
+use crate::meaning::{Aspect, Called, Extent, Fault, Instance, Symbol, Unsupported};
 
 /// The most calls in one clause that get an atom. Engines are slow on wide clauses.
 const MAX_CALLS: usize = 8;
@@ -68,7 +68,7 @@ impl Lowered<'_> {
             .filter_map(|own| self.theory.application(own));
         let calls = applications.filter(|_| self.detail > Detail::Unfolded).filter_map(|own| {
             match &own.symbol {
-                Symbol::Function(instance, Aspect::Value | Aspect::Throws)
+                Symbol::Function(instance, Aspect::Value | Aspect::Throws(_))
                     if self.theory.is_unfolding(&own.symbol) =>
                 {
                     Some((instance.clone(), own.args.clone()))
@@ -82,7 +82,7 @@ impl Lowered<'_> {
         };
         for (instance, args) in calls.filter(is_plain).unique().take(MAX_CALLS).collect_vec() {
             let call = self.theory.folded(&instance, &args)?;
-            let args = self.summary_args(&instance, &args, [call.ends, call.throws, call.value])?;
+            let args = self.summary_args(&instance, &args, call)?;
             let predicate = match summaries.iter().find(|own| own.0 == instance) {
                 Some(known) => known.1,
                 None if summaries.len() == MAX_SUMMARIES => continue,
@@ -106,7 +106,7 @@ impl Lowered<'_> {
         &mut self,
         instance: &Instance,
         args: &[Term],
-        [ends, throws, value]: [Term; 3],
+        Called { ends, throws, value }: Called,
     ) -> Result<Vec<Term>, Unsupported> {
         let (parameters, result) = self.theory.signature(instance);
         let mut sight = Sight::default();
@@ -114,7 +114,9 @@ impl Lowered<'_> {
         for (&value, ty) in args.iter().zip(&parameters).chain([(&value, &result)]) {
             self.look(&mut sight, (Name::Hidden, value, ty), self.detail, 0)?;
         }
-        Ok([ends, throws].into_iter().chain(sight.seen.into_iter().map(|own| own.1)).collect())
+        let faults = self.theory.habits.functions[instance.function].faults.iter();
+        let seen = sight.seen.into_iter().map(|(_, term)| term);
+        Ok([ends].into_iter().chain(faults.map(|&fault| throws.when(fault))).chain(seen).collect())
     }
 
     fn summarise(
@@ -140,7 +142,7 @@ impl Lowered<'_> {
             (self.theory.folded(instance, &args)?, self.theory.unfold(instance, &args)?);
         let head = Atom {
             predicate,
-            args: self.summary_args(instance, &args, [Term::TRUE, body.throws, body.value])?,
+            args: self.summary_args(instance, &args, Called { ends: Term::TRUE, ..body })?,
         };
         // Observations of the arguments may mention this very call.
         let constraint = terms.and([body.ends, terms.eq(call.value, body.value)]);
@@ -148,8 +150,8 @@ impl Lowered<'_> {
             Clause { head, constraint, body: Vec::new() },
             self.theory.habits.functions[instance.function].group,
         );
-        let clause =
-            self.complete(clause, &[body.value, body.throws], Some(group), program, summaries)?;
+        let roots = [&[body.value][..], &Fault::ALL.map(|fault| body.throws.when(fault))].concat();
+        let clause = self.complete(clause, &roots, Some(group), program, summaries)?;
         program.clauses.push(clause);
         Ok(())
     }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use pihorn_clauses::{Atom, PredicateId, Term};
 
+use super::frames::Interference;
 use super::state::{Run, State};
 use super::{Check, Claim, Detail, Entry, Goal, Premise, Site, Start, Step, Unknown};
 use crate::meaning::{Extent, Scope, Slot, Unsupported, Values};
@@ -140,6 +141,7 @@ impl Run<'_, '_> {
                 (Violation::ObjectInvariant, place),
             )?,
         }
+        self.forbid_null(state, self.null_field(class, &state.values), Violation::NullField, place);
         self.expose(state)
     }
 
@@ -147,6 +149,7 @@ impl Run<'_, '_> {
     pub fn resume(&mut self, state: &mut State) -> Result<(), Unsupported> {
         let Some(class) = self.class else { return Ok(()) };
         if self.duty.trusts {
+            state.assume(self.terms.not(self.null_field(class, &state.values)));
             state.assume(
                 self.out
                     .theory
@@ -167,16 +170,27 @@ impl Run<'_, '_> {
     }
 
     /// Releases the object, and goes on with any fields that other methods can leave.
-    pub fn interleave(&mut self, state: &mut State, place: Place) -> Result<(), Unsupported> {
+    pub fn interleave(
+        &mut self,
+        state: &mut State,
+        interference: &Interference,
+        place: Place,
+    ) -> Result<(), Unsupported> {
         self.release(state, place)?;
-        let fields = self.any_fields()?;
+        let (before, fields) = (state.fields(), self.any_fields()?);
         self.give(state, place, fields);
+        self.keep_fields(state, interference, &before);
         self.resume(state)
     }
 
     /// The same for a call that runs other methods at once. Whether those preserve anything is
     /// not known here.
-    pub fn call_back(&mut self, state: &mut State, place: Place) -> Result<(), Unsupported> {
+    pub fn call_back(
+        &mut self,
+        state: &mut State,
+        interference: &Interference,
+        place: Place,
+    ) -> Result<(), Unsupported> {
         if self.held.is_some() {
             self.fail(
                 state,
@@ -188,7 +202,7 @@ impl Run<'_, '_> {
                 },
             );
         }
-        self.interleave(state, place)
+        self.interleave(state, interference, place)
     }
 
     /// Makes the parameters and fields of `state` the inputs of a question about preconditions.

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use pihorn_clauses::Term;
 
+use super::frames::Interference;
 use super::state::{Run, State};
 use super::{Goal, Step};
 use crate::meaning::{Scope, Slot, Symbol, Unsupported, walk};
@@ -98,6 +99,7 @@ impl<'m> Run<'_, 'm> {
                 Ok((Slot::Field(id), self.evaluate(state, own, &field.ty)?.0))
             })
             .try_collect()?;
+        self.forbid_null(state, self.null_field(class, &fields), Violation::NullArgument, place);
         if self.plan.goal != Goal::Protocols {
             self.check(
                 state,
@@ -126,7 +128,7 @@ impl<'m> Run<'_, 'm> {
             );
         }
         if is_local && walk::statements(&class.init).any(|own| walk::may_release(&own.action)) {
-            *state = self.maybe_call_back(state.clone(), Term::TRUE, place)?;
+            *state = self.maybe_call_back(state.clone(), Term::TRUE, &Interference::All, place)?;
         }
         Ok(object)
     }
@@ -146,7 +148,7 @@ impl<'m> Run<'_, 'm> {
         place: Place,
     ) -> Result<Term, Unsupported> {
         let ty = if let Type::Future(value) = &future.ty { value } else { &future.ty };
-        let future = self.evaluate(state, future, &future.ty)?.0;
+        let future = self.need_future(state, future, place)?;
         self.get_event(state, future, place)?;
         self.assume_resolved(state, future)?;
         let value = self.out.theory.apply(Symbol::ValueOf, vec![future], ty)?;

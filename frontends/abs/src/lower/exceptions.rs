@@ -5,7 +5,7 @@ use pihorn_clauses::{Int, Term};
 
 use super::state::{Run, State};
 use super::{Check, Claim};
-use crate::meaning::{Unsupported, unsupported};
+use crate::meaning::{Fault, Unsupported, unsupported};
 use crate::model::{Branch, Expression, Place, Statement, Type};
 use crate::report::Violation;
 
@@ -43,6 +43,31 @@ impl<'m> Run<'_, 'm> {
             ty,
             check: Check { violation, place, annotation: None, claim },
         })?;
+        state.assume(self.terms.not(condition));
+        Ok(())
+    }
+
+    /// The same for a fault of the expression at `place`.
+    pub fn fault_if(
+        &mut self,
+        state: &mut State,
+        condition: Term,
+        fault: Fault,
+        place: Place,
+    ) -> Result<(), Unsupported> {
+        let violation = match fault {
+            _ if condition == Term::FALSE => return Ok(()),
+            Fault::DivisionByZero => Violation::DivisionByZero,
+            Fault::Unmatched => Violation::Unmatched,
+            Fault::OutOfDomain if self.handlers.is_empty() => Violation::OutOfDomain,
+            Fault::OutOfDomain => Violation::UnspecifiedException,
+            Fault::Overflow => Violation::InfiniteFloat,
+        };
+        if !violation.is_unspecified() {
+            return self.raise_if(state, condition, violation, place, Claim::Unreachable);
+        }
+        let check = Check { violation, place, annotation: None, claim: Claim::Unreachable };
+        self.fail(&state.assuming(condition), check);
         state.assume(self.terms.not(condition));
         Ok(())
     }

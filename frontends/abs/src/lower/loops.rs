@@ -39,8 +39,9 @@ impl<'m> Run<'_, 'm> {
             self.take_over(state, &own)?;
             cut = Some(own);
         } else {
-            let changes = |slot| {
-                !matches!(slot, Slot::Ghost(_)) || ghosts.contains(&slot) || self.held == Some(slot)
+            let changes = |slot| match slot {
+                Slot::Ghost(_) => ghosts.contains(&slot) || self.held == Some(slot),
+                _ => !self.is_final(slot),
             };
             let values = self.fresh_values(&state.part(changes))?;
             self.give(state, place, values);

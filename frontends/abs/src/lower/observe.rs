@@ -24,6 +24,8 @@ pub enum Name {
     Hidden,
     /// As an expression that needs no parentheses.
     Plain(String),
+    /// Likewise, but it is a `Float`, so that arithmetic on it would round.
+    Float(String),
     /// As `==` between two such.
     Equation(String, String),
 }
@@ -49,6 +51,8 @@ pub struct Vocabulary {
     compared: Vec<Type>,
     literals: Vec<Term>,
     reads_futures: bool,
+    /// Whether a null future would throw.
+    pub needs_futures: bool,
     pub multiplies: bool,
     /// Whether a promise depends on its future being resolved.
     pub has_open_promises: bool,
@@ -115,7 +119,7 @@ impl Lowered<'_> {
             (name.equals(&Name::Plain(text.into())), terms.eq(value, other))
         };
         match &plain {
-            _ if is_scalar(ty) => sight.seen.push((name.clone(), value)),
+            _ if is_scalar(ty) => sight.seen.push((self.typed(name.clone(), ty), value)),
             Type::Null => {
                 sight.seen.push(constant("null", self.theory.null()));
                 sight.seen.extend(
@@ -133,7 +137,8 @@ impl Lowered<'_> {
                 }
             }
             Type::Future(inner) => {
-                sight.seen.extend(is_compared.then(|| constant("null", self.theory.null())));
+                let may_matter = is_compared || self.vocabulary.needs_futures;
+                sight.seen.extend(may_matter.then(|| constant("null", self.theory.null())));
                 if self.vocabulary.has_open_promises {
                     sight.seen.push((
                         Name::Hidden,
@@ -181,7 +186,7 @@ impl Lowered<'_> {
                 ),
                 _ => (Name::Hidden, self.theory.apply(symbol, vec![value], &result)?),
             };
-            sight.seen.push((text, term));
+            sight.seen.push((self.typed(text, &result), term));
         }
         if !is_scalar(ty) {
             self.vocabulary.has_hidden_values |=
@@ -198,6 +203,14 @@ impl Lowered<'_> {
             sight.comparable.extend(is_compared.then_some((name, value, plain)));
         }
         Ok(())
+    }
+
+    /// `name`, for a number or a truth value of type `ty`.
+    pub(super) fn typed(&self, name: Name, ty: &Type) -> Name {
+        match name {
+            Name::Plain(text) if self.theory.rounds(ty) => Name::Float(text),
+            name => name,
+        }
     }
 
     /// The library's measure of a list or a set.

@@ -5,7 +5,7 @@ use pihorn_clauses::{Atom, Term, Terms};
 use super::exceptions::Thrown;
 use super::protocol::Automaton;
 use super::{Check, Claim, Entry, Lowered, Plan, Premise, Segment, Step, Unit};
-use crate::meaning::{Evaluation, Scope, Shown, Slot, Unsupported, Values};
+use crate::meaning::{Evaluation, Fault, Scope, Semantics, Shown, Slot, Unsupported, Values};
 use crate::model::{Annotation, Class, Expression, Form, Frame, Model, Operator, Place, Type};
 use crate::report::Violation;
 
@@ -120,6 +120,10 @@ pub struct Run<'r, 'm> {
 }
 
 impl<'m> Run<'_, 'm> {
+    pub fn semantics(&self) -> Semantics {
+        self.out.theory.habits.semantics
+    }
+
     pub fn slot_type(&self, slot: Slot) -> Type {
         match slot {
             Slot::Ghost(at) => self.ghosts[at].clone(),
@@ -166,13 +170,9 @@ impl<'m> Run<'_, 'm> {
     ) -> Result<(Term, Shown), Unsupported> {
         let (mut scope, mut evaluation) = (self.scope(state), Evaluation::default());
         let value = self.out.theory.evaluate_as(expression, ty, &mut scope, &mut evaluation)?;
-        self.raise_if(
-            state,
-            evaluation.throws,
-            Violation::DivisionByZero,
-            expression.place,
-            Claim::Unreachable,
-        )?;
+        for fault in Fault::ALL {
+            self.fault_if(state, evaluation.throws.when(fault), fault, expression.place)?;
+        }
         state.assume(evaluation.ends);
         Ok((value, evaluation.shown))
     }
@@ -206,7 +206,10 @@ impl<'m> Run<'_, 'm> {
     pub fn fail(&mut self, state: &State, check: Check<'m>) {
         let is_invariant = matches!(
             check.violation,
-            Violation::ObjectInvariant | Violation::LoopEntry | Violation::LoopStep
+            Violation::ObjectInvariant
+                | Violation::NullField
+                | Violation::LoopEntry
+                | Violation::LoopStep
         );
         let counts = match self.duty.checks {
             Checks::All => true,

@@ -2,9 +2,10 @@
 
 use pihorn_clauses::{Term, with_stack};
 
+use super::frames::Interference;
 use super::state::{Run, State};
 use super::{Check, Claim, Step};
-use crate::meaning::{Slot, Unsupported, unsupported};
+use crate::meaning::{Slot, Unsupported, is_exhaustive, unsupported};
 use crate::model::{Action, Branch, Expression, Guard, Place, Statement, Target, Type};
 use crate::report::Violation;
 
@@ -153,7 +154,7 @@ impl<'m> Run<'_, 'm> {
             end.values.retain(|slot, _| state.values.contains_key(slot));
             ends.push(end);
         }
-        if !self.out.theory.is_exhaustive(branches.iter().map(|own| &own.pattern)) {
+        if !is_exhaustive(self.model, branches.iter().map(|own| &own.pattern)) {
             self.raise_if(&mut state, Term::TRUE, Violation::Unmatched, place, Claim::Unreachable)?;
         }
         // From the last branch to the first, each merge is on one test.
@@ -169,7 +170,7 @@ impl<'m> Run<'_, 'm> {
         place: Place,
     ) -> Result<(), Unsupported> {
         self.suspension_event(state, place)?;
-        self.interleave(state, place)?;
+        self.interleave(state, &Interference::All, place)?;
         self.mark_resumption(state, &state.fields());
         for guard in guards {
             match guard {
@@ -178,7 +179,7 @@ impl<'m> Run<'_, 'm> {
                     state.assume(holds);
                 }
                 Guard::Resolved(future) => {
-                    let future = self.evaluate(state, future, &future.ty)?.0;
+                    let future = self.need_future(state, future, place)?;
                     self.assume_resolved(state, future)?;
                 }
                 Guard::Duration(_) => return unsupported("time"),

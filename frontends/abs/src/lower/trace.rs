@@ -18,6 +18,9 @@ pub struct Trace {
     doubt: Term,
     lemmas: Vec<Term>,
     extent: Extent,
+    /// Whether `path` excludes the doubted runs, and ill-formed sets and maps.
+    is_undoubted: bool,
+    is_well_formed: bool,
     is_narrowed: bool,
 }
 
@@ -42,6 +45,8 @@ impl Trace {
             doubt,
             lemmas: Vec::new(),
             extent,
+            is_undoubted: false,
+            is_well_formed: false,
             is_narrowed: false,
         }
     }
@@ -56,7 +61,13 @@ impl Lowered<'_> {
     /// A trace for each check. Without predicates, the obligations hold if none has a model.
     pub fn checks(&self) -> Vec<Trace> {
         let failing = self.segments.iter().enumerate().filter(|own| own.1.check.is_some());
-        failing.map(|(at, own)| Trace::new(at, own.path, own.doubt)).collect()
+        // A failure says more than a run that the manual leaves open.
+        failing
+            .sorted_by_key(|(_, segment)| {
+                segment.check.as_ref().map(|check| check.violation.is_unspecified())
+            })
+            .map(|(at, own)| Trace::new(at, own.path, own.doubt))
+            .collect()
     }
 
     /// The runs along `derivation`, which is from [`Lowered::program`].
@@ -105,9 +116,19 @@ impl Lowered<'_> {
     pub fn examine(&mut self, trace: &mut Trace, model: Valuation) -> Result<Finding, Unsupported> {
         let (terms, mut replay) = (self.theory.terms, Replay::new(model));
         if replay.confirms(&mut self.theory, trace.path) {
+            if !trace.is_well_formed {
+                let (well_formed, is_certain) = self.theory.given_well_formed(trace.path)?;
+                if !replay.holds(&mut self.theory, well_formed) {
+                    trace.path = terms.and([trace.path, well_formed]);
+                    trace.is_well_formed = true;
+                    trace.is_narrowed |= !is_certain;
+                    return Ok(Finding::Excluded);
+                }
+            }
             if replay.holds(&mut self.theory, terms.not(trace.doubt)) {
                 return self.failure(trace, &mut replay).map(|own| Finding::Real(Box::new(own)));
-            } else if !std::mem::replace(&mut trace.is_narrowed, true) {
+            } else if !std::mem::replace(&mut trace.is_undoubted, true) {
+                trace.is_narrowed = true;
                 trace.path = terms.and([trace.path, terms.not(trace.doubt)]);
                 return Ok(Finding::Excluded);
             }

@@ -1,11 +1,11 @@
 //! What each kind of unit assumes at its start and owes at its end.
 
 use itertools::Itertools;
-use pihorn_clauses::{Span, Term};
+use pihorn_clauses::{Id, Span, Term};
 
 use super::state::{Checks, Duty, Run, State};
 use super::{Check, Claim, Goal, Lowered, Plan, Start, Step, Support, Unit};
-use crate::meaning::{Scope, Slot, Unsupported, Values, walk};
+use crate::meaning::{Scope, Semantics, Slot, Unsupported, Values, walk};
 use crate::model::{
     Action, Class, ClassId, Effect, Form, Frame, Function, Method, MethodId, Model, Owner, Place,
     Target, Type,
@@ -44,6 +44,18 @@ impl Unit {
             Effect::Get { resolves: Some((listed, place)), .. } => Some((&listed[..], *place)),
             _ => None,
         })
+    }
+
+    /// Whether an object invariant could matter to it.
+    pub fn sees_fields(self, model: &Model) -> bool {
+        let Unit::Method(id) = self else { return false };
+        let (method, code) = (&model.methods[id], || walk::statements(&model.methods[id].body));
+        let operands = code().flat_map(|statement| walk::operands(&statement.action));
+        let mut parts = walk::expressions(operands.chain(walk::annotations(method)));
+        // A pattern may name a field, and a written invariant is checked at the end.
+        parts.any(|part| matches!(part.form, Form::Field(_) | Form::This))
+            || code().any(|own| matches!(own.action, Action::Switch(..) | Action::Try { .. }))
+            || self.class(model).is_some_and(|class| !model.classes[class].invariants.is_empty())
     }
 
     pub(crate) fn frame(self, model: &Model) -> &Frame {
@@ -170,6 +182,9 @@ impl<'m> Run<'_, 'm> {
         let fields = self.any_fields()?;
         let mut state = self.start(Start::Entry, fields);
         state.assume(self.out.theory.all(&class.requires, &mut self.scope(&state))?);
+        let parameters =
+            state.part(|slot| matches!(slot, Slot::Field(id) if id.index() < class.arity));
+        state.assume(self.terms.not(self.null_field(class, &parameters)));
         // Its creator cannot know the object yet.
         for (id, _) in class
             .fields
@@ -183,6 +198,12 @@ impl<'m> Run<'_, 'm> {
             );
         }
         for (id, field) in class.fields.entries() {
+            if field.value.is_none()
+                && id.index() >= class.arity
+                && self.semantics() == Semantics::Manual
+            {
+                state.assume(self.terms.eq(state.values[&Slot::Field(id)], self.out.theory.null()));
+            }
             if let Some(expression) = &field.value {
                 let (value, shown) = self.evaluate(&mut state, expression, &field.ty)?;
                 state.values.insert(Slot::Field(id), value);
@@ -267,6 +288,7 @@ impl<'m> Run<'_, 'm> {
             self.scope(&state),
             state.part(|slot| matches!(slot, Slot::Local(_))).into_values().collect_vec(),
         );
+        state.assume(terms.not(self.null_argument(id, &args)));
         if goal == Goal::Precondition {
             self.take_inputs(&mut state)?;
         } else {

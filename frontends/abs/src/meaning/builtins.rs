@@ -1,16 +1,33 @@
 //! The library's functions that are not written in ABS.
 
+use num_traits::{One, Zero};
 use pihorn_clauses::{Int, Sort, Term};
 
-use super::{Application, Aspect, Instance, Symbol, Theory, Unsupported, unsupported};
+use super::{
+    Application, Aspect, Evaluation, Fault, Instance, Semantics, Symbol, Theory, Unsupported,
+    floats, unsupported,
+};
 use crate::model::{Function, Model, Type};
 
 /// The longest string that is computed. Doubling makes one of any length in a few steps.
 const MAX_STRING_BYTES: usize = 1 << 16;
 
+/// `exp` is finite up to here, and infinite a little above.
+const MAX_EXPONENT: i64 = 709;
+
 /// Whether each call of `function` may have another value.
 pub fn is_random(model: &Model, function: &Function) -> bool {
     is_builtin(model, function) && ["random", "readln"].contains(&&*function.name.own)
+}
+
+/// How `function` can fail by the manual, if it is built in.
+pub fn fault(model: &Model, function: &Function) -> Option<Fault> {
+    match &*function.name.own {
+        _ if !is_builtin(model, function) => None,
+        "random" | "substr" | "sqrt" | "log" => Some(Fault::OutOfDomain),
+        "float" | "exp" => Some(Fault::Overflow),
+        _ => None,
+    }
 }
 
 fn is_builtin(model: &Model, function: &Function) -> bool {
@@ -22,32 +39,62 @@ impl Theory<'_> {
         &mut self,
         instance: Instance,
         args: Vec<Term>,
+        run: &mut Evaluation,
     ) -> Result<Term, Unsupported> {
         let (terms, function, result) =
             (self.terms, &self.model.functions[instance.function], self.signature(&instance).1);
         let name = &*function.name.own;
         if !is_builtin(self.model, function) {
             return unsupported(format!("`{name}`, which has no definition"));
-        } else if is_random(self.model, function) {
-            return self.fresh(name, &result);
+        }
+        let by_manual = self.habits.semantics == Semantics::Manual;
+        if let Some(fault) = fault(self.model, function).filter(|_| by_manual) {
+            run.fault_if(terms, fault, terms.not(self.domain(name, &args)?));
         }
         let real = |own: Term| if terms.sort(own) == Sort::Int { terms.to_real(own) } else { own };
         Ok(match (name, &args[..]) {
-            ("print" | "println", _) => self.fresh(name, &result)?,
+            ("random", &[limit]) if by_manual => {
+                let (any, zero) = (self.fresh(name, &result)?, terms.int(0));
+                terms.ite(terms.and([terms.le(zero, any), terms.lt(any, limit)]), any, zero)
+            }
+            ("print" | "println" | "random" | "readln", _) => self.fresh(name, &result)?,
+            ("abs", &[own]) if matches!(result, Type::Int | Type::Rat | Type::Float) => {
+                let zero = terms.number(Int::ZERO, terms.sort(own));
+                terms.ite(terms.lt(own, zero), terms.neg(own), own)
+            }
+            ("abs", _) => return unsupported("`abs` of something that is no number"),
             ("truncate", &[own]) => self.truncated(real(own)),
             ("floor", &[own]) => terms.to_int(real(own)),
             ("ceil", &[own]) => terms.neg(terms.to_int(terms.neg(real(own)))),
-            ("float" | "rat", &[own]) => real(own),
+            ("float" | "rat", &[own]) if !by_manual => real(own),
+            ("float", &[own]) => self.float(real(own), run)?,
             ("toString", &[own]) if instance.types.first() == Some(&Type::String) => own,
             (
                 "strlen" | "substr" | "toString" | "intToString" | "numerator" | "denominator"
-                | "sqrt" | "log" | "exp" | "sqrt_newton" | "exp_newton",
+                | "sqrt" | "log" | "exp" | "rat",
                 _,
             ) => match self.compute(&instance, &args) {
                 Some(value) => value,
                 None => self.apply(Symbol::Function(instance, Aspect::Value), args, &result)?,
             },
             _ => return unsupported(format!("the library function `{name}`")),
+        })
+    }
+
+    /// When the built-in function `name` has a value at `args`.
+    fn domain(&mut self, name: &str, args: &[Term]) -> Result<Term, Unsupported> {
+        let terms = self.terms;
+        let constant = |value: i64| terms.number(Int::from(value), terms.sort(args[0]));
+        Ok(match (name, args) {
+            ("random" | "log", &[own]) => terms.gt(own, constant(0)),
+            ("sqrt", &[own]) => terms.ge(own, constant(0)),
+            ("exp", &[own]) => terms.le(own, constant(MAX_EXPONENT)),
+            ("substr", &[text, start, length]) => {
+                let bounds =
+                    [terms.int(0), start, terms.add(start, length), self.string_length(text)?];
+                terms.and(bounds.windows(2).map(|pair| terms.le(pair[0], pair[1])))
+            }
+            _ => Term::TRUE,
         })
     }
 
@@ -68,6 +115,16 @@ impl Theory<'_> {
                 Type::Bool if own == Term::FALSE => self.string("False"),
                 _ => return None,
             },
+            ("sqrt", &[own]) if self.rounds(&Type::Float) => {
+                terms.number(floats::square_root(terms.as_number(own)?)?, Sort::Real)
+            }
+            ("log", &[own]) if terms.as_number(own)?.is_one() => {
+                terms.number(Int::ZERO, Sort::Real)
+            }
+            ("exp", &[own]) if terms.as_number(own)?.is_zero() => {
+                terms.number(Int::ONE, Sort::Real)
+            }
+            ("rat", &[own]) if floats::converts_exactly(terms.as_number(own)?) => own,
             ("numerator", &[own]) => terms.int(terms.as_number(own)?.numer().clone()),
             ("denominator", &[own]) => terms.int(terms.as_number(own)?.denom().clone()),
             _ => return None,
@@ -88,7 +145,9 @@ impl Theory<'_> {
 
     fn string_length(&mut self, string: Term) -> Result<Term, Unsupported> {
         match self.model.standard_function("strlen") {
-            Some(function) => self.builtin(Instance { function, types: [].into() }, vec![string]),
+            Some(function) => {
+                Ok(self.call(Instance { function, types: [].into() }, vec![string])?.value)
+            }
             None => unsupported("strings without the standard library"),
         }
     }
@@ -131,12 +190,13 @@ impl Theory<'_> {
                     keeps(b, a),
                 ])
             }
-            ("substr", &[own, start, length]) => {
-                let bounds =
-                    [terms.int(0), start, terms.add(start, length), self.string_length(own)?];
-                let fits = terms.and(bounds.windows(2).map(|pair| terms.le(pair[0], pair[1])));
+            ("substr", &[_, _, length]) => {
+                let fits = self.domain(name, &application.args)?;
                 terms.implies(fits, terms.eq(self.string_length(value)?, length))
             }
+            // A `Float` can be too small to differ from 0.
+            ("exp", _) if self.rounds(&Type::Float) => terms.ge(value, zero),
+            ("rat", &[own]) => self.monotonicity((own, value), (zero, zero)),
             ("denominator" | "exp" | "intToString", _) => terms.gt(value, zero),
             ("sqrt", _) => terms.ge(value, zero),
             _ => Term::TRUE,

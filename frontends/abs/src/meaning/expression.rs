@@ -3,9 +3,12 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use pihorn_clauses::{Term, Terms, with_stack};
+use pihorn_clauses::{Term, with_stack};
 
-use super::{Instance, Slot, Symbol, Theory, Unsupported, Values, erased, unsupported};
+use super::{
+    Evaluation, Fault, Instance, Semantics, Slot, Symbol, Theory, Unsupported, Values, erased,
+    is_exhaustive, unsupported,
+};
 use crate::model::{
     ConstructorId, Expression, FieldId, Form, Frame, InterfaceId, Operator, Pattern, Type,
 };
@@ -33,41 +36,8 @@ impl<'m> Scope<'m> {
     }
 }
 
-/// Values for some parts of an expression, which are known by their addresses.
-pub type Shown = Vec<(*const Expression, Term)>;
-
-/// What else happens while an expression is evaluated.
-#[derive(Clone, Debug)]
-pub struct Evaluation {
-    /// When the part at hand is evaluated at all.
-    pub(super) guard: Term,
-    /// When a division by zero cuts it short.
-    pub throws: Term,
-    /// When it returns or throws.
-    pub ends: Term,
-    /// The values of the parts that a run need not determine as the verifier does.
-    pub shown: Shown,
-}
-
-impl Default for Evaluation {
-    fn default() -> Evaluation {
-        Evaluation { guard: Term::TRUE, throws: Term::FALSE, ends: Term::TRUE, shown: Vec::new() }
-    }
-}
-
-impl Evaluation {
-    /// Goes on with a step that `throws` only if it `ends`.
-    pub(super) fn then(&mut self, terms: &Terms, throws: Term, ends: Term) {
-        if (throws, ends) != (Term::FALSE, Term::TRUE) {
-            let is_reached = terms.and([self.guard, terms.not(self.throws)]);
-            self.throws = terms.or([self.throws, terms.and([self.guard, self.ends, throws])]);
-            self.ends = terms.and([self.ends, terms.implies(is_reached, ends)]);
-        }
-    }
-}
-
 impl<'m> Theory<'m> {
-    /// The value of an annotation, where a division by zero or an endless call is unspecified.
+    /// The value of an annotation, where what throws or never ends has an unspecified one.
     pub fn formula(
         &mut self,
         expression: &Expression,
@@ -163,7 +133,7 @@ impl<'m> Theory<'m> {
         let (terms, ty) = (self.terms, scope.ty(&expression.ty));
         Ok(match &expression.form {
             Form::Bool(value) => Term::from(*value),
-            Form::Number(value) => terms.number(value.clone(), self.sort(&ty)?),
+            Form::Number(value) => self.literal(value, &ty)?,
             Form::String(text) => self.string(text),
             Form::Null => self.null(),
             Form::This => self.this(),
@@ -228,6 +198,14 @@ impl<'m> Theory<'m> {
             }
             Form::Select(positions, inner) => {
                 let whole = self.evaluate(inner, scope, run)?;
+                let layout = self.layout_of(whole);
+                let variants = layout.iter().flat_map(|layout| &layout.variants);
+                let lacking =
+                    variants.filter(|variant| positions.iter().all(|(id, _)| *id != variant.id));
+                self.unmatched_if(
+                    terms.or(lacking.map(|variant| terms.is(variant.constructor, whole))),
+                    run,
+                );
                 self.select(positions, whole, &ty)?
             }
             Form::Call(function, types, arguments) => {
@@ -299,7 +277,7 @@ impl<'m> Theory<'m> {
     ) -> Result<Term, Unsupported> {
         let (terms, ty, subject_type) = (self.terms, scope.ty(&whole.ty), scope.ty(&subject.ty));
         let subject = self.evaluate(subject, scope, run)?;
-        let is_complete = self.is_exhaustive(branches.iter().map(|own| &own.0));
+        let is_complete = is_exhaustive(self.model, branches.iter().map(|own| &own.0));
         let (outer, mut is_open, mut cases) = (scope.values.clone(), Term::TRUE, Vec::new());
         for (at, (pattern, body)) in branches.iter().enumerate() {
             let matches = self.matches(pattern, subject, &subject_type, scope)?;
@@ -313,11 +291,18 @@ impl<'m> Theory<'m> {
                 break;
             }
         }
+        self.unmatched_if(is_open, run);
         let last = match cases.pop_if(|_| is_open == Term::FALSE) {
             Some(last) => last.1,
             None => self.apply(Symbol::Unmatched(whole.place), vec![subject], &ty)?,
         };
         Ok(cases.into_iter().rfold(last, |rest, (matches, value)| terms.ite(matches, value, rest)))
+    }
+
+    fn unmatched_if(&self, condition: Term, run: &mut Evaluation) {
+        if self.habits.semantics == Semantics::Manual {
+            run.fault_if(self.terms, Fault::Unmatched, condition);
+        }
     }
 
     /// The argument of `whole` at the position that goes with its constructor.

@@ -10,6 +10,8 @@ use crate::model::Type;
 
 /// The most calls that are unfolded for one formula without being asked for.
 const MAX_UNFOLDED: usize = 60;
+/// Laws bring in calls that have laws of their own. They are followed this many times.
+const LAW_ROUNDS: usize = 2;
 
 /// How much to say.
 #[derive(Clone, Default)]
@@ -32,7 +34,17 @@ impl Theory<'_> {
             terms.variables(roots.iter().copied()).into_iter().map(|own| (own, 0)).collect();
         let (mut seen, mut facts, mut applied, mut unfolded) =
             (TermSet::default(), Vec::new(), Vec::new(), 0);
-        while let Some((variable, depth)) = open.pop_front() {
+        let mut rounds = 0..LAW_ROUNDS;
+        loop {
+            let Some((variable, depth)) = open.pop_front() else {
+                if rounds.next().is_none() {
+                    break;
+                }
+                let laws = self.laws(&applied)?;
+                open.extend(terms.variables([laws]).into_iter().map(|own| (own, extent.depth)));
+                facts.push(laws);
+                continue;
+            };
             if !seen.insert(variable) {
                 continue;
             }
@@ -73,9 +85,9 @@ impl Theory<'_> {
         match symbol {
             Symbol::Function(instance, aspect) => {
                 let habit = &self.habits.functions[instance.function];
-                habit.is_recursive && (!habit.has_contract || *aspect == Aspect::Throws)
+                habit.is_recursive && (!habit.has_contract || matches!(aspect, Aspect::Throws(_)))
             }
-            _ => matches!(symbol, Symbol::Before(_)),
+            _ => matches!(symbol, Symbol::Before(_) | Symbol::WellFormed(_)),
         }
     }
 
@@ -134,6 +146,8 @@ impl Theory<'_> {
             },
             Symbol::Concatenation => self.builtin_facts(variable, application)?,
             Symbol::Before(_) => terms.eq(variable, self.data_before(args[0], args[1])?),
+            Symbol::WellFormed(ty) => terms.eq(variable, self.well_formed_parts(args[0], ty)?),
+            Symbol::Rounded => self.rounding_facts(variable, args),
             Symbol::Implements(id) => {
                 let above = self
                     .interfaces(&Type::Object(model.interfaces[*id].extends.clone()))
@@ -151,8 +165,10 @@ impl Theory<'_> {
 
     /// Whether `variable` is the result of a built-in function, of which only some facts are known.
     pub fn is_approximate(&self, variable: Term) -> bool {
-        self.application(variable)
-            .is_some_and(|own| own.symbol == Symbol::Concatenation || self.is_builtin(&own.symbol))
+        self.application(variable).is_some_and(|own| {
+            matches!(own.symbol, Symbol::Concatenation | Symbol::Rounded)
+                || self.is_builtin(&own.symbol)
+        })
     }
 
     pub(super) fn is_builtin(&self, symbol: &Symbol) -> bool {
@@ -176,6 +192,9 @@ impl Theory<'_> {
                     && terms.is_variable(older)
                     && !self.applications.contains_key(&older))
         };
+        if (&a.symbol, &b.symbol) == (&Symbol::Rounded, &Symbol::Rounded) {
+            return Some(self.monotonicity((a.args[0], *x), (b.args[0], *y)));
+        }
         if a.symbol != b.symbol || a.ty != b.ty || pairs().any(are_apart) {
             return None;
         }

@@ -4,7 +4,8 @@ use itertools::Itertools;
 use pihorn_clauses::{Op, Term, with_stack};
 
 use super::{
-    Aspect, Ending, Evaluation, Instance, Scope, Slot, Symbol, Theory, Unsupported, unsupported,
+    Aspect, Ending, Evaluation, Fault, Instance, Scope, Slot, Symbol, Theory, Throws, Unsupported,
+    unsupported,
 };
 use crate::model::{Annotation, Type};
 
@@ -18,7 +19,7 @@ const MAX_BITS: u64 = 1 << 16;
 #[derive(Clone, Copy, Debug)]
 pub struct Called {
     pub value: Term,
-    pub throws: Term,
+    pub throws: Throws,
     pub ends: Term,
 }
 
@@ -26,7 +27,7 @@ impl Called {
     pub fn aspect(self, aspect: Aspect) -> Term {
         match aspect {
             Aspect::Value => self.value,
-            Aspect::Throws => self.throws,
+            Aspect::Throws(fault) => self.throws.when(fault),
             Aspect::Ends => self.ends,
         }
     }
@@ -54,11 +55,9 @@ impl<'m> Theory<'m> {
         let (function, habit) =
             (&self.model.functions[instance.function], &self.habits.functions[instance.function]);
         if function.body.is_none() && !habit.has_contract {
-            return Ok(Called {
-                value: self.builtin(instance, args)?,
-                throws: Term::FALSE,
-                ends: Term::TRUE,
-            });
+            let mut run = Evaluation::default();
+            let value = self.builtin(instance, args, &mut run)?;
+            return Ok(Called { value, throws: run.throws, ends: Term::TRUE });
         }
         let key = (instance.clone(), args.clone());
         if let Some(&known) = self.calls.get(&key).filter(|_| !habit.is_random) {
@@ -115,7 +114,7 @@ impl<'m> Theory<'m> {
         let Some(body) = &self.model.functions[instance.function].body else {
             return Ok(Called {
                 value: self.folded(instance, args)?.value,
-                throws: Term::FALSE,
+                throws: Throws::NEVER,
                 ends: Term::TRUE,
             });
         };
@@ -135,11 +134,17 @@ impl<'m> Theory<'m> {
             self.tracks_endings || habit.has_contract || habit.ending != Ending::Always;
         let mut aspect =
             |aspect, ty| self.apply(Symbol::Function(instance.clone(), aspect), args.to_vec(), ty);
-        Ok(Called {
-            value: aspect(Aspect::Value, &result)?,
-            throws: if habit.divides { aspect(Aspect::Throws, &Type::Bool)? } else { Term::FALSE },
-            ends: if may_diverge { aspect(Aspect::Ends, &Type::Bool)? } else { Term::TRUE },
-        })
+        let (value, mut throws) = (aspect(Aspect::Value, &result)?, Throws::NEVER);
+        for &fault in habit.faults.iter().filter(|_| habit.fails.is_none()) {
+            throws = throws.with(fault, aspect(Aspect::Throws(fault), &Type::Bool)?);
+        }
+        let ends = if may_diverge { aspect(Aspect::Ends, &Type::Bool)? } else { Term::TRUE };
+        if let Some(function) = habit.fails {
+            let fails =
+                self.call(Instance { function, types: instance.types.clone() }, args.to_vec())?;
+            throws = throws.with(Fault::Unmatched, fails.value);
+        }
+        Ok(Called { value, throws, ends })
     }
 
     /// What the body, or the contract, says of one aspect of a call.
@@ -157,12 +162,14 @@ impl<'m> Theory<'m> {
         let body = self.unfold(instance, args)?;
         Ok(match aspect {
             Aspect::Value if habit.ending == Ending::Unknown => terms.implies(
-                terms.and([call.ends, terms.not(call.throws)]),
+                terms.and([call.ends, terms.not(call.throws.any(terms))]),
                 terms.eq(call.value, body.value),
             ),
             Aspect::Value => terms.eq(call.value, body.value),
             Aspect::Ends => terms.implies(call.ends, body.ends),
-            Aspect::Throws => terms.eq(call.throws, terms.and([call.ends, body.throws])),
+            Aspect::Throws(_) => {
+                terms.eq(call.aspect(aspect), terms.and([call.ends, body.aspect(aspect)]))
+            }
         })
     }
 
@@ -184,10 +191,9 @@ impl<'m> Theory<'m> {
             theory.all(&contract.ensures, &mut scope)
         };
         Ok(match aspect {
-            Aspect::Throws => {
-                let throws =
-                    terms.and([call.ends, terms.not(asked), self.unfold(instance, args)?.throws]);
-                terms.eq(call.throws, throws)
+            Aspect::Throws(fault) => {
+                let throws = self.unfold(instance, args)?.throws.when(fault);
+                terms.eq(call.throws.when(fault), terms.and([call.ends, terms.not(asked), throws]))
             }
             // A promise may say something even where the value is not used.
             Aspect::Value | Aspect::Ends => {

@@ -6,8 +6,11 @@
 //! some values satisfy them whatever the other variables are, so they never cut a run off.
 
 mod builtins;
+mod collections;
 mod expression;
 mod facts;
+mod faults;
+mod floats;
 mod functions;
 mod operators;
 mod patterns;
@@ -15,6 +18,7 @@ mod recursion;
 mod replay;
 mod sorts;
 mod strings;
+mod throws;
 pub mod walk;
 
 use std::collections::BTreeMap;
@@ -24,12 +28,28 @@ use pihorn_clauses::{Sort, Term, TermMap, TermSet, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{ConstructorId, FieldId, FunctionId, InterfaceId, LocalId, Model, Place, Type};
-pub use expression::{Evaluation, Scope, Shown};
+pub use expression::Scope;
 pub use facts::Extent;
+pub use floats::nearest;
+pub use functions::Called;
+pub use patterns::is_exhaustive;
 pub use recursion::{Ending, Habits};
 pub use replay::Replay;
 pub use sorts::erased;
 use strings::Strings;
+pub use throws::{Evaluation, Fault, Shown, Throws};
+
+/// Whose reading of ABS counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Semantics {
+    /// The manual's.
+    #[default]
+    Manual,
+    /// Crowbar's. Selectors, `case` expressions, futures and built-in functions never throw, `Float`
+    /// is exact, `random` is any integer, a set or a map is any chain of constructors, `[Nonnull]`
+    /// is trusted, and whatever lets other methods run changes all fields.
+    Crowbar,
+}
 
 /// Something in a model that cannot be verified.
 #[derive(Clone, Debug)]
@@ -78,8 +98,8 @@ pub enum Aspect {
     Value,
     /// Whether it returns or throws.
     Ends,
-    /// Whether it divides by zero.
-    Throws,
+    /// Whether it has this fault.
+    Throws(Fault),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -89,6 +109,10 @@ pub enum Symbol {
     Concatenation,
     /// The order on a recursive data type.
     Before(Type),
+    /// Whether the sets and maps in a value of a recursive data type are well formed.
+    WellFormed(Type),
+    /// The `Float` for the first argument. The others are the `Float`s that it was computed from.
+    Rounded,
     ValueOf,
     /// Whether a future ever gets a value.
     Resolves,

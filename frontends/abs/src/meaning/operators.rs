@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use pihorn_clauses::{Int, Op, Sort, Term, with_stack};
 
-use super::{Evaluation, Symbol, Theory, Unsupported, erased};
+use super::{Evaluation, Fault, Symbol, Theory, Unsupported, erased};
 use crate::model::{Operator, Type};
 
 /// The most summands that a product is multiplied out to.
@@ -12,6 +12,23 @@ const MAX_MONOMIALS: usize = 64;
 impl Theory<'_> {
     /// Applies an operator that is not `&&` or `||`.
     pub(super) fn operate(
+        &mut self,
+        operator: Operator,
+        values: [Term; 2],
+        types: [Type; 2],
+        run: &mut Evaluation,
+    ) -> Result<Term, Unsupported> {
+        use Operator::{Add, Divide, Multiply, Subtract};
+        let rounds = matches!(operator, Add | Subtract | Multiply | Divide)
+            && types.iter().any(|ty| self.rounds(ty));
+        // An annotation may mix a `Float` with another number.
+        let floats = values.into_iter().zip(&types).filter(|(_, ty)| **ty == Type::Float);
+        let floats = floats.map(|(value, _)| value).collect_vec();
+        let exact = self.exactly(operator, values, types, run)?;
+        if rounds { self.rounded(exact, &floats, run) } else { Ok(exact) }
+    }
+
+    fn exactly(
         &mut self,
         operator: Operator,
         values: [Term; 2],
@@ -35,7 +52,7 @@ impl Theory<'_> {
             Operator::Multiply => self.product(a, b),
             Operator::Divide | Operator::Remainder => {
                 let is_zero = terms.eq(b, terms.number(Int::ZERO, terms.sort(b)));
-                run.then(terms, is_zero, Term::TRUE);
+                run.fault_if(terms, Fault::DivisionByZero, is_zero);
                 let is_remainder = operator == Operator::Remainder;
                 let value = match (is_remainder, terms.sort(a)) {
                     (true, Sort::Int) => {
@@ -145,15 +162,21 @@ impl Theory<'_> {
             _ if a == b => Term::FALSE,
             (Type::Bool, _) => terms.and([terms.not(a), b]),
             (Type::Int | Type::Rat | Type::Float | Type::String, _) => terms.lt(a, b),
-            (_, None) => terms.lt(
-                self.apply(Symbol::Rank, vec![a], &Type::Int)?,
-                self.apply(Symbol::Rank, vec![b], &Type::Int)?,
-            ),
+            (Type::Object(_) | Type::Class(_) | Type::Null, _) => {
+                let [a_is_null, b_is_null] = [a, b].map(|object| terms.eq(object, self.null()));
+                terms.and([terms.not(b_is_null), terms.or([a_is_null, self.ranks_before(a, b)?])])
+            }
+            (_, None) => self.ranks_before(a, b)?,
             (_, Some(layout)) if layout.is_recursive && !is_built(a) && !is_built(b) => {
                 self.apply(Symbol::Before(erased(ty)), vec![a, b], &Type::Bool)?
             }
             _ => with_stack(|| self.data_before(a, b))?,
         })
+    }
+
+    fn ranks_before(&mut self, a: Term, b: Term) -> Result<Term, Unsupported> {
+        let [a, b] = [a, b].map(|value| self.apply(Symbol::Rank, vec![value], &Type::Int));
+        Ok(self.terms.lt(a?, b?))
     }
 
     /// Data compares by the names of its constructors, and then by their arguments in turn.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use pihorn_clauses::Term;
 
 use super::{Scope, Slot, Theory, Unsupported, unsupported};
-use crate::model::{ConstructorId, Form, Pattern, Type};
+use crate::model::{ConstructorId, Form, Model, Pattern, Type};
 
 /// The most steps for showing that patterns cover all values, which is exponential at worst.
 const MAX_STEPS: usize = 2000;
@@ -71,44 +71,43 @@ impl<'m> Theory<'m> {
             }
         }
     }
+}
 
-    /// True only if every value matches one of `patterns`.
-    pub fn is_exhaustive<'p>(&self, patterns: impl Iterator<Item = &'p Pattern>) -> bool {
-        self.covers(patterns.map(|own| vec![own]).collect(), &mut MAX_STEPS.clone())
+/// True only if every value matches one of `patterns`.
+pub fn is_exhaustive<'p>(model: &Model, patterns: impl Iterator<Item = &'p Pattern>) -> bool {
+    covers(model, patterns.map(|own| vec![own]).collect(), &mut MAX_STEPS.clone())
+}
+
+/// Whether every tuple matches one of `rows`, which have the same length.
+fn covers(model: &Model, rows: Vec<Vec<&Pattern>>, steps: &mut usize) -> bool {
+    if rows.is_empty() || *steps == 0 {
+        return false;
+    } else if rows[0].iter().all(|own| head(own).is_none()) {
+        return true;
     }
-
-    /// Whether every tuple matches one of `rows`, which have the same length.
-    fn covers(&self, rows: Vec<Vec<&Pattern>>, steps: &mut usize) -> bool {
-        if rows.is_empty() || *steps == 0 {
-            return false;
-        } else if rows[0].iter().all(|own| head(own).is_none()) {
-            return true;
-        }
-        *steps -= 1;
-        let model = self.model;
-        let heads =
-            match rows.iter().filter_map(|row| head(row.last()?)).find(|own| *own != Head::Other) {
-                Some(Head::Constructor(id)) => {
-                    let all = model.data[model.constructors[id].data].constructors.iter();
-                    all.map(|&own| {
-                        (Some(Head::Constructor(own)), model.constructors[own].arguments.len())
-                    })
-                    .collect()
-                }
-                Some(_) => vec![(Some(Head::Bool(false)), 0), (Some(Head::Bool(true)), 0)],
-                None => vec![(None, 0)],
+    *steps -= 1;
+    let heads =
+        match rows.iter().filter_map(|row| head(row.last()?)).find(|own| *own != Head::Other) {
+            Some(Head::Constructor(id)) => {
+                let all = model.data[model.constructors[id].data].constructors.iter();
+                all.map(|&own| {
+                    (Some(Head::Constructor(own)), model.constructors[own].arguments.len())
+                })
+                .collect()
+            }
+            Some(_) => vec![(Some(Head::Bool(false)), 0), (Some(Head::Bool(true)), 0)],
+            None => vec![(None, 0)],
+        };
+    heads.into_iter().all(|(wanted, arity)| {
+        let narrowed = rows.iter().filter_map(|row| {
+            let (last, rest) = row.split_last()?;
+            let parts = match last {
+                _ if head(last).is_some_and(|own| Some(own) != wanted) => return None,
+                Pattern::Construct(_, parts) => parts.iter().collect_vec(),
+                _ => vec![&Pattern::Any; arity],
             };
-        heads.into_iter().all(|(wanted, arity)| {
-            let narrowed = rows.iter().filter_map(|row| {
-                let (last, rest) = row.split_last()?;
-                let parts = match last {
-                    _ if head(last).is_some_and(|own| Some(own) != wanted) => return None,
-                    Pattern::Construct(_, parts) => parts.iter().collect_vec(),
-                    _ => vec![&Pattern::Any; arity],
-                };
-                Some([rest, &parts].concat())
-            });
-            self.covers(narrowed.collect(), steps)
-        })
-    }
+            Some([rest, &parts].concat())
+        });
+        covers(model, narrowed.collect(), steps)
+    })
 }

@@ -1,10 +1,11 @@
-//! What the text of each function shows: whether it recurs, ends, divides, or is random.
+//! What the text of each function shows: whether it recurs, ends, throws, or is random.
 
 use itertools::Itertools;
 use petgraph::graph::{DiGraph, NodeIndex};
-use pihorn_clauses::{Id, IdVec, Int, with_stack};
+use pihorn_clauses::{Id, IdVec, Int, Rational, with_stack};
 
-use super::{builtins, walk};
+use super::collections::WellFormed;
+use super::{Fault, Semantics, builtins, faults, floats, walk};
 use crate::model::{
     Action, Effect, Expression, Form, Function, FunctionId, LocalId, Model, Operator, Pattern, Type,
 };
@@ -32,7 +33,11 @@ pub struct Habit {
     pub shrinks: Option<usize>,
     /// A bound on its values.
     pub least: Option<i64>,
-    pub divides: bool,
+    pub faults: Vec<Fault>,
+    /// The function that says exactly when it fails to match, which is its only fault.
+    pub fails: Option<FunctionId>,
+    /// The functions that state laws about it.
+    pub laws: Vec<FunctionId>,
     pub is_random: bool,
     /// Whether it leads to a function that is not simply unfolded.
     pub is_opaque: bool,
@@ -41,6 +46,11 @@ pub struct Habit {
 /// What every lowering of a model needs to know about the whole of it.
 pub struct Habits {
     pub(crate) functions: IdVec<FunctionId, Habit>,
+    pub(crate) semantics: Semantics,
+    /// `None` if a set or a map can be any chain of constructors.
+    pub(super) well_formed: Option<WellFormed>,
+    /// The `Float`s that rounded values are compared with.
+    pub(super) landmarks: Vec<Rational>,
     pub(crate) has_casts: bool,
     /// Whether two objects ever share a cog.
     pub(crate) has_local_objects: bool,
@@ -61,7 +71,8 @@ fn callees<'e>(
 
 impl Habits {
     /// Studies `model`.
-    pub fn of(model: &Model) -> Habits {
+    pub fn of(model: &Model, semantics: Semantics) -> Habits {
+        let well_formed = (semantics == Semantics::Manual).then(|| WellFormed::of(model));
         let mut calls = DiGraph::new();
         model.functions.iter().for_each(|_| _ = calls.add_node(()));
         for (id, function) in model.functions.entries() {
@@ -69,17 +80,24 @@ impl Habits {
                 callees(&function.body).unique().map(|own| (node(id), node(own))),
             );
         }
-        let mut functions = model.functions.map(|own| Habit {
-            group: 0,
-            is_recursive: false,
-            has_contract: own.contract.requires.len() + own.contract.ensures.len() > 0,
-            ending: Ending::Always,
-            shrinks: None,
-            least: None,
-            divides: walk::expressions(&own.body).any(may_divide_by_zero),
-            is_random: builtins::is_random(model, own),
-            is_opaque: own.body.is_none(),
+        let mut functions = model.functions.map(|own| {
+            let name = &*own.name.own;
+            let known = well_formed.filter(|_| model.is_standard(&own.name));
+            Habit {
+                group: 0,
+                is_recursive: false,
+                has_contract: own.contract.requires.len() + own.contract.ensures.len() > 0,
+                ending: Ending::Always,
+                shrinks: None,
+                least: (known.is_some() && name == "random").then_some(0),
+                faults: faults::written(model, own, semantics),
+                fails: known.and_then(|_| model.standard_function(&format!("{name}_fails"))),
+                laws: known.map_or(Vec::new(), |known| known.laws(model, name)),
+                is_random: builtins::is_random(model, own),
+                is_opaque: own.body.is_none() && name != "abs",
+            }
         });
+        let mut groups = Vec::new();
         for (group, nodes) in petgraph::algo::kosaraju_scc(&calls).into_iter().enumerate() {
             let id = |own: NodeIndex| FunctionId::new(own.index());
             let members = nodes.iter().copied().map(id).collect_vec();
@@ -87,7 +105,7 @@ impl Habits {
             let any = |test: fn(&Habit) -> bool| {
                 members.iter().chain(&below).any(|&own| test(&functions[own]))
             };
-            let (divides, is_random) = (any(|own| own.divides), any(|own| own.is_random));
+            let is_random = any(|own| own.is_random);
             let floor = if any(|own| own.has_contract || own.ending != Ending::Always) {
                 Ending::Harmless
             } else {
@@ -104,7 +122,6 @@ impl Habits {
                     is_recursive,
                     ending,
                     shrinks,
-                    divides,
                     is_random,
                     is_opaque,
                     ..functions[id].clone()
@@ -113,6 +130,7 @@ impl Habits {
             if let [only] = members[..] {
                 bound(&model.functions[only], only, &mut functions);
             }
+            groups.push((members, below));
         }
         for (id, function) in model.functions.entries() {
             let contract = function.contract.requires.iter().chain(&function.contract.ensures);
@@ -122,12 +140,34 @@ impl Habits {
         }
         let is_local =
             |own: &Action| matches!(walk::effect(own), Some(Effect::New { is_local: true, .. }));
-        Habits {
+        let mut habits = Habits {
             functions,
+            semantics,
+            well_formed,
+            landmarks: floats::landmarks(model),
             has_casts: walk::expressions(walk::all_expressions(model))
                 .any(|own| matches!(own.form, Form::As(..) | Form::Implements(..))),
             has_local_objects: walk::all_statements(model).any(|own| is_local(&own.action)),
             mentions: calls,
+        };
+        groups.iter().for_each(|(members, below)| habits.gather_faults(model, members, below));
+        habits
+    }
+
+    /// Whose reading of ABS they are for.
+    pub fn semantics(&self) -> Semantics {
+        self.semantics
+    }
+
+    /// Gives `members`, which call each other, the faults of them all and of their callees `below`.
+    fn gather_faults(&mut self, model: &Model, members: &[FunctionId], below: &[FunctionId]) {
+        let all = members.iter().chain(below).flat_map(|&id| &self.functions[id].faults);
+        let all = all.copied().sorted().dedup().collect_vec();
+        let others = all.iter().copied().filter(|&fault| fault != Fault::Unmatched).collect_vec();
+        let needs_induction = self.functions[members[0]].is_recursive && others != all;
+        members.iter().for_each(|&id| self.functions[id].faults.clone_from(&others));
+        if !(needs_induction && faults::always_match(model, self, members)) {
+            members.iter().for_each(|&id| self.functions[id].faults.clone_from(&all));
         }
     }
 
@@ -143,10 +183,6 @@ fn number(expression: &Expression) -> Option<&pihorn_clauses::Rational> {
 
 fn is_positive(expression: &Expression) -> bool {
     number(expression).is_some_and(|own| *own.numer() > Int::ZERO)
-}
-
-fn may_divide_by_zero(expression: &Expression) -> bool {
-    matches!(&expression.form, Form::Binary(Operator::Divide | Operator::Remainder, both) if !is_positive(&both[1]))
 }
 
 /// Finds out, by induction on its calls, whether a function is at least 1 or at least 0.

@@ -3,10 +3,10 @@
 //! The solver knows a recursive or built-in function only by some facts. Here it is computed. Its
 //! model only gives the free variables and what is left unspecified, such as `valueOf`.
 
-use pihorn_clauses::{Op, Term, TermMap, Valuation, with_stack};
+use pihorn_clauses::{Op, Sort, Term, TermMap, Valuation, with_stack};
 use rustc_hash::FxHashMap;
 
-use super::{Application, Symbol, Theory};
+use super::{Application, Symbol, Theory, nearest};
 
 /// A constant, and whether every run with these variables would compute it.
 type Known = (Term, bool);
@@ -69,7 +69,7 @@ impl Replay {
         match terms.op(term) {
             Op::Variable(_) => match theory.application(term).cloned() {
                 Some(application) => self.applied(theory, term, application),
-                None => Some((self.valuation.constant(terms, term)?, true)),
+                None => Some((self.given(theory, term)?, true)),
             },
             Op::Ite => {
                 let (condition, is_sure) = self.real(theory, args[0])?;
@@ -98,6 +98,12 @@ impl Replay {
         }
     }
 
+    /// The model's value for `variable`, or the nearest one that its type has.
+    fn given(&mut self, theory: &Theory, variable: Term) -> Option<Term> {
+        let value = self.valuation.constant(theory.terms, variable)?;
+        Some(theory.type_of(variable).map_or(value, |ty| theory.representable(value, &ty)))
+    }
+
     fn all(&mut self, theory: &mut Theory, args: &[Term]) -> Option<(Vec<Term>, bool)> {
         let known: Vec<Known> =
             args.iter().map(|&own| self.real(theory, own)).collect::<Option<_>>()?;
@@ -120,6 +126,10 @@ impl Replay {
         let exact = match &application.symbol {
             Symbol::Concatenation => theory.concatenation(args[0], args[1]).ok(),
             Symbol::Before(_) => theory.data_before(args[0], args[1]).ok(),
+            Symbol::WellFormed(ty) => theory.well_formed_parts(args[0], ty).ok(),
+            Symbol::Rounded => {
+                terms.as_number(args[0]).map(|exact| terms.number(nearest(exact), Sort::Real))
+            }
             Symbol::Function(instance, _) if theory.is_builtin(&application.symbol) => {
                 theory.compute(instance, &args)
             }
@@ -134,8 +144,9 @@ impl Replay {
                     .map(|own| own.aspect(*aspect))
             }
             _ => {
+                let given = self.given(theory, variable)?;
                 let value =
-                    *self.chosen.entry(Application { args, ..application }).or_insert(claimed);
+                    *self.chosen.entry(Application { args, ..application }).or_insert(given);
                 self.pending.push(variable);
                 return Some((value, false));
             }

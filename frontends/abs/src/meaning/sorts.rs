@@ -50,7 +50,7 @@ fn alternatives(model: &Model, ty: &Type) -> Vec<(ConstructorId, Vec<Type>)> {
 }
 
 /// The data types that values of `ty` can hold, and `ty` itself first.
-fn parts(model: &Model, ty: &Type) -> Result<Vec<Type>, Unsupported> {
+pub fn parts(model: &Model, ty: &Type) -> Result<Vec<Type>, Unsupported> {
     let mut found = vec![ty.clone()];
     for at in 0.. {
         let Some(next) = found.get(at) else { break };

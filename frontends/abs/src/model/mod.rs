@@ -157,8 +157,17 @@ pub struct Local {
     pub name: String,
     /// Its type.
     pub ty: Type,
-    /// Whether it is marked `[NonNull]` or `[Nonnull]`.
+    /// What its annotations say.
+    pub marks: Marks,
+}
+
+/// The annotations of a variable or a field.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Marks {
+    /// `[Nonnull]` or `[NonNull]`, on an object or a future.
     pub is_non_null: bool,
+    /// `[Final]`. Nothing assigns it.
+    pub is_final: bool,
 }
 
 /// A function. One with function parameters is expanded into a function for each use.
@@ -220,6 +229,8 @@ pub struct Method {
     pub succeeds: Option<Vec<MethodId>>,
     /// The methods of `Overlaps`, if that is written.
     pub overlaps: Option<Vec<MethodId>>,
+    /// Whether it is marked `[Readonly]`.
+    pub is_readonly: bool,
     /// Its `Local` annotation.
     pub protocol: Option<Protocol>,
     /// All of it, from its result type to its closing brace or semicolon.
@@ -233,8 +244,8 @@ pub struct Field {
     pub name: String,
     /// Its type.
     pub ty: Type,
-    /// Whether it is marked `[NonNull]` or `[Nonnull]`.
-    pub is_non_null: bool,
+    /// What its annotations say.
+    pub marks: Marks,
     /// Its initialiser, in the frame of the class.
     pub value: Option<Expression>,
 }
@@ -315,4 +326,6 @@ pub struct Model {
     pub methods: IdVec<MethodId, Method>,
     /// The main blocks, in the order of the files.
     pub mains: Vec<Main>,
+    /// The annotations that are meant as a `Spec` but are misspelt, misplaced or malformed.
+    pub ignored: Vec<Place>,
 }

@@ -65,7 +65,8 @@ impl Lowered<'_> {
         let history =
             history(&mut reading, &trace.history[..trace.history.len().saturating_sub(1)])?;
         reading.renaming.clone_from(&trace.renaming);
-        let (mut script, mut moves) = (Script::new(model, unit), Vec::new());
+        let (mut script, mut moves) =
+            (Script::new(model, reading.theory.habits.semantics, unit), Vec::new());
         for entry in
             self.log[segment.log.clone()].iter().filter(|own| own.origin == segment.log.start)
         {

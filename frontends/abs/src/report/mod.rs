@@ -58,9 +58,21 @@ pub enum Violation {
     Assertion,
     /// A method is called on `null`.
     NullReceiver,
+    /// A future is `null` at a `get` or an `await`.
+    NullFuture,
+    /// A parameter that is marked `[Nonnull]` gets `null`.
+    NullArgument,
+    /// A field that is marked so is `null` when other methods may run.
+    NullField,
+    /// `random`, `substr`, `sqrt` or `log` gets an argument for which it has no value.
+    OutOfDomain,
+    /// That happens within a `try`, and the manual does not say what is thrown.
+    UnspecifiedException,
+    /// A `Float` becomes infinite, and the manual does not say what follows.
+    InfiniteFloat,
     /// A divisor is zero.
     DivisionByZero,
-    /// No branch of a `switch` matches.
+    /// No branch of a `switch` or a `case` matches, or a selector meets another constructor.
     Unmatched,
     /// Nothing catches a `throw`.
     Throw,
@@ -75,11 +87,16 @@ pub enum Violation {
 }
 
 impl Violation {
+    /// Whether a run that meets it may or may not fail.
+    pub fn is_unspecified(self) -> bool {
+        matches!(self, Violation::UnspecifiedException | Violation::InfiniteFloat)
+    }
+
     /// The library's exception for it.
     pub(crate) fn exception(self) -> Option<&'static str> {
         match self {
             Violation::Assertion => Some("AssertionFailException"),
-            Violation::NullReceiver => Some("NullPointerException"),
+            Violation::NullReceiver | Violation::NullFuture => Some("NullPointerException"),
             Violation::DivisionByZero => Some("DivisionByZeroException"),
             Violation::Unmatched => Some("PatternMatchFailException"),
             _ => None,
@@ -99,7 +116,13 @@ impl fmt::Display for Violation {
             Violation::Assertion => "an assertion can fail",
             Violation::NullReceiver => "the receiver can be null",
             Violation::DivisionByZero => "a divisor can be zero",
-            Violation::Unmatched => "no branch may match",
+            Violation::Unmatched => "a pattern or a selector may not match",
+            Violation::NullFuture => "the future can be null",
+            Violation::NullArgument => "a `[Nonnull]` parameter can get null",
+            Violation::NullField => "a `[Nonnull]` field can be null",
+            Violation::OutOfDomain => "`random`, `substr`, `sqrt` or `log` can get an argument out of its range",
+            Violation::UnspecifiedException => "`random`, `substr`, `sqrt` or `log` can throw an unspecified exception within a `try`",
+            Violation::InfiniteFloat => "a `Float` can become infinite, with an unspecified result",
             Violation::Throw => "an exception can escape",
             Violation::Die => "`die` can be reached",
             Violation::Protocol => "an event may not fit the session type",

@@ -1,7 +1,9 @@
 //! The library's functions that are not written in ABS.
 
+use num_traits::Signed;
 use pihorn_clauses::{Int, Rational};
 
+use super::float;
 use super::machine::{Fault, Machine, Result};
 use super::value::Value;
 use crate::model::{Function, Place};
@@ -36,6 +38,10 @@ impl Machine<'_> {
                 integer(self.random.u64(..limit as u64))
             }
             ("truncate", [Number(number)]) => Number(number.trunc()),
+            ("abs", [Number(number)]) => Number(number.abs()),
+            ("sqrt", [Number(number)]) => float::computed(number, f64::sqrt, place)?,
+            ("log", [Number(number)]) => float::computed(number, f64::ln, place)?,
+            ("exp", [Number(number)]) => float::computed(number, f64::exp, place)?,
             ("floor", [Number(number)]) => Number(number.floor()),
             ("ceil", [Number(number)]) => Number(number.ceil()),
             ("numerator", [Number(number)]) => integer(number.numer().clone()),

@@ -5,9 +5,12 @@ use std::rc::Rc;
 use num_traits::Zero;
 use pihorn_clauses::{Id, Rational, with_stack};
 
+use super::float;
 use super::machine::{Fault, Machine, Result};
 use super::value::{ObjectId, Value};
-use crate::model::{Expression, Form, Frame, FunctionId, InterfaceId, Operator, Pattern, Place};
+use crate::model::{
+    Expression, Form, Frame, FunctionId, InterfaceId, Operator, Pattern, Place, Type,
+};
 
 /// The fields of an object at one moment.
 pub type Fields = Rc<Vec<Value>>;
@@ -64,7 +67,12 @@ impl Machine<'_> {
         moment: Moment,
     ) -> Result<Value> {
         self.spend(1)?;
-        with_stack(|| self.form(expression, scope, moment))
+        match with_stack(|| self.form(expression, scope, moment))? {
+            Value::Number(exact) if expression.ty == Type::Float => {
+                float::computed(&exact, |same| same, expression.place)
+            }
+            value => Ok(value),
+        }
     }
 
     fn form(
@@ -167,10 +175,7 @@ impl Machine<'_> {
     }
 
     fn unmatched_value(&self) -> Fault {
-        Fault::Raised {
-            exception: self.standard("PatternMatchFailException", Vec::new()),
-            is_unmatched_value: true,
-        }
+        self.raise("PatternMatchFailException")
     }
 
     fn apply(&mut self, id: FunctionId, arguments: Vec<Value>, place: Place) -> Result<Value> {

@@ -23,10 +23,7 @@ define_id! {
 /// Why some code does not end normally.
 #[derive(Clone)]
 pub enum Fault {
-    Raised {
-        exception: Value,
-        is_unmatched_value: bool,
-    },
+    Raised(Value),
     Died(Value),
     Violated(Duty, Place),
     Unsupported(String, Place),
@@ -121,7 +118,7 @@ impl<'m> Machine<'m> {
 
     /// The library's exception of this name.
     pub fn raise(&self, name: &str) -> Fault {
-        Fault::Raised { exception: self.standard(name, Vec::new()), is_unmatched_value: false }
+        Fault::Raised(self.standard(name, Vec::new()))
     }
 
     pub fn activation(
@@ -251,7 +248,7 @@ impl<'m> Machine<'m> {
             process.stack.last().map_or((None, None), |top| (top.place, top.scope.this));
         let stop = |machine: &mut Self, fault| machine.outcome(fault, place);
         let exception = match &fault {
-            Fault::Raised { exception, .. } => {
+            Fault::Raised(exception) => {
                 victim = process.stack.first().and_then(|root| root.scope.this);
                 if self
                     .catch(process, exception, &fault, place)
@@ -267,7 +264,7 @@ impl<'m> Machine<'m> {
         let outlives =
             self.options.outlives_exceptions && !matches!(self.running, Routine::Main(_));
         let Some(victim) = victim.filter(|_| outlives) else { return Err(stop(self, fault)) };
-        let may_recover = matches!(fault, Fault::Raised { .. }) && process.failure.is_none();
+        let may_recover = matches!(fault, Fault::Raised(_)) && process.failure.is_none();
         if !(may_recover
             && self.recover(process, victim, exception).map_err(|fault| stop(self, fault))?)
         {
@@ -279,9 +276,8 @@ impl<'m> Machine<'m> {
 
     fn outcome(&mut self, fault: Fault, place: Option<Place>) -> Outcome {
         let process = self.running;
-        let (exception, is_unmatched_value) = match fault {
-            Fault::Raised { exception, is_unmatched_value } => (exception, is_unmatched_value),
-            Fault::Died(exception) => (exception, false),
+        let exception = match fault {
+            Fault::Raised(exception) | Fault::Died(exception) => exception,
             Fault::Violated(duty, annotation) => {
                 return Outcome::Violation { duty, annotation, process };
             }
@@ -294,9 +290,7 @@ impl<'m> Machine<'m> {
             Fault::StepLimit => return Outcome::StepLimit,
         };
         match (self.show(&exception), place) {
-            (Ok(exception), Some(place)) => {
-                Outcome::Exception { exception, is_unmatched_value, place, process }
-            }
+            (Ok(exception), Some(place)) => Outcome::Exception { exception, place, process },
             _ => Outcome::StepLimit,
         }
     }

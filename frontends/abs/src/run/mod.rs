@@ -1,12 +1,13 @@
 //! An interpreter of models, which shares no code with the verifier and so can judge it.
 //!
 //! [`run`] executes a main block under a seeded scheduler. Each `await` gives up the cog, even if
-//! its guard holds. Numbers are exact, `Float` included. Time and deployment are not supported.
+//! its guard holds. The processor does the rounding for `Float`. Time and deployment are not supported.
 
 mod builtin;
 mod contract;
 mod effect;
 mod evaluate;
+mod float;
 mod machine;
 mod statement;
 mod value;
@@ -61,9 +62,6 @@ pub enum Outcome {
     Exception {
         /// The exception, as `toString` writes it.
         exception: String,
-        /// Whether a selector or a `case` expression raised it. The verifier gives those an
-        /// unspecified value instead.
-        is_unmatched_value: bool,
         /// The statement or the field initialiser that raised it.
         place: Place,
         /// What its process was started with.

@@ -72,7 +72,7 @@ impl<'m> Machine<'m> {
             }
             Some(Task::Get(future, destination)) => match self.futures[future].result.clone() {
                 Some(Err(exception)) => {
-                    return Err(Fault::Raised { exception, is_unmatched_value: false });
+                    return Err(Fault::Raised(exception));
                 }
                 Some(Ok(value)) => self.deliver(&mut top.scope, destination, value),
                 None => top.tasks.push(Task::Get(future, destination)),
@@ -205,10 +205,7 @@ impl<'m> Machine<'m> {
                 }
             }
             Action::Throw(thrown) => {
-                return Err(Fault::Raised {
-                    exception: self.value(thrown, scope)?,
-                    is_unmatched_value: false,
-                });
+                return Err(Fault::Raised(self.value(thrown, scope)?));
             }
             Action::Die(thrown) => return Err(Fault::Died(self.value(thrown, scope)?)),
             Action::Try { body, handlers, finally } => {

@@ -47,7 +47,7 @@ impl Writer<'_> {
         match (terms.op(atom), terms.args(atom)) {
             (Op::Bool(value), _) => Some(if *value { "True" } else { "False" }.into()),
             (Op::Variable(_), _) => match self.names.get(terms.parameter_position(atom)?)? {
-                Name::Hidden => None,
+                Name::Hidden | Name::Float(_) => None,
                 Name::Plain(text) => Some(format!("{}{text}", if positive { "" } else { "!" })),
                 Name::Equation(a, b) => Some(format!("{a} {equals} {b}")),
             },
@@ -91,6 +91,14 @@ impl Writer<'_> {
     }
 
     fn sum(&self, summands: &[(Term, Rational)], constant: &Rational) -> Option<String> {
+        if let [(only, factor)] = summands
+            && factor.is_one()
+            && constant.is_zero()
+            && let Some(at) = self.terms.parameter_position(*only)
+            && let Name::Float(text) = self.names.get(at)?
+        {
+            return Some(text.clone());
+        }
         let mut parts = Vec::new();
         for (term, factor) in summands {
             let own = self.factor(*term)?;

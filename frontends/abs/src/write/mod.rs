@@ -63,6 +63,13 @@ fn number(value: &Rational) -> String {
     }
 }
 
+/// The shortest literal for the `Float` `value`, whose denominator is a power of two.
+fn decimal(value: &Rational) -> String {
+    let places = value.denom().bits() as usize - 1;
+    let exact = format!("{}e-{places}", value.numer() * &num_traits::pow(Int::from(5), places));
+    exact.parse::<f64>().map_or(exact, |float| format!("{float:?}"))
+}
+
 /// The constant `term`, which has `ty`.
 pub fn value(theory: &mut Theory, term: Term, ty: &Type, style: Style) -> String {
     nested(theory, term, ty, style, &mut MAX_CONSTRUCTORS.clone())
@@ -79,7 +86,10 @@ fn nested(theory: &mut Theory, term: Term, ty: &Type, style: Style, room: &mut u
         return match ty {
             Type::String => string(&theory.spelling(term).unwrap_or_default()),
             Type::Int | Type::Rat | Type::Float if style == Style::Script => number(value),
-            Type::Float if value.denom() == &Int::ONE => format!("{value}.0"),
+            Type::Float if value.is_integer() && value.numer().small().is_some() => {
+                format!("{value}.0")
+            }
+            Type::Float if theory.rounds(ty) => decimal(value),
             Type::Int | Type::Rat | Type::Float => value.to_string(),
             _ if term == theory.null() => reference("null".into()),
             Type::Future(_) => reference(format!("future{label}")),

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::source::{Context, Source, local_name};
 use super::{Style, headline};
 use crate::lower::{Check, Claim, Start, Step, Unit};
-use crate::meaning::{Shown, Slot, Unsupported, Values, walk};
+use crate::meaning::{Semantics, Shown, Slot, Unsupported, Values, walk};
 use crate::model::{Expression, Form, Frame, Model, Place};
 use crate::report::Reading;
 
@@ -26,9 +26,9 @@ pub struct Script<'m> {
 }
 
 impl<'m> Script<'m> {
-    pub fn new(model: &'m Model, unit: Unit) -> Script<'m> {
+    pub fn new(model: &'m Model, semantics: Semantics, unit: Unit) -> Script<'m> {
         Script {
-            source: Source::new(model),
+            source: Source::new(model, semantics),
             unit,
             fields: Vec::new(),
             lines: Vec::new(),

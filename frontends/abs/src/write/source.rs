@@ -1,6 +1,7 @@
 //! Types, expressions and declarations, for a module that stands alone.
 //!
-//! Objects and futures become strings there. `Float` becomes `Rat`, since the verifier's are exact.
+//! Objects and futures become strings there. `Float` becomes `Rat`, since annotations mix the two,
+//! and each rounding is written out.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +10,7 @@ use pihorn_clauses::{Id, with_stack};
 use rustc_hash::FxHashMap;
 
 use super::{number, string, unique};
-use crate::meaning::Slot;
+use crate::meaning::{Semantics, Slot, nearest};
 use crate::model::{
     ConstructorId, DataId, Expression, Form, Frame, FunctionId, LocalId, Model, Operator, Pattern,
     Type,
@@ -30,6 +31,7 @@ pub struct Context<'c> {
 /// Writes code, and remembers which functions it needs.
 pub struct Source<'m> {
     pub model: &'m Model,
+    rounds: bool,
     needed: BTreeSet<FunctionId>,
 }
 
@@ -47,8 +49,8 @@ pub fn local_name(frame: &Frame, id: LocalId) -> String {
 }
 
 impl<'m> Source<'m> {
-    pub fn new(model: &'m Model) -> Source<'m> {
-        Source { model, needed: BTreeSet::new() }
+    pub fn new(model: &'m Model, semantics: Semantics) -> Source<'m> {
+        Source { model, rounds: semantics == Semantics::Manual, needed: BTreeSet::new() }
     }
 
     fn data_name(&self, id: DataId) -> String {
@@ -142,8 +144,10 @@ impl<'m> Source<'m> {
 
     fn written(&mut self, expression: &Expression, context: &Context) -> String {
         let (model, slot) = (self.model, |slot| context.slots.get(&slot).cloned());
+        let rounds = self.rounds && expression.ty == Type::Float;
         match &expression.form {
             Form::Bool(value) => if *value { "True" } else { "False" }.into(),
+            Form::Number(value) if rounds => number(&nearest(value)),
             Form::Number(value) => number(value),
             Form::String(text) => string(text),
             Form::Null => string("null"),
@@ -155,12 +159,11 @@ impl<'m> Source<'m> {
             Form::Result => slot(Slot::Result).unwrap_or_default(),
             Form::Not(inner) => format!("!{}", self.operand(inner, context)),
             Form::Negate(inner) => format!("-{}", self.operand(inner, context)),
-            Form::Binary(operator, both) => format!(
-                "{} {} {}",
-                self.operand(&both[0], context),
-                symbol(*operator),
-                self.operand(&both[1], context)
-            ),
+            Form::Binary(operator, both) => {
+                let [a, b] = [0, 1].map(|at| self.operand(&both[at], context));
+                let exact = format!("{a} {} {b}", symbol(*operator));
+                if rounds { format!("rat(float({exact}))") } else { exact }
+            }
             Form::Construct(id, parts) if parts.is_empty() => constructor_name(model, *id),
             Form::Construct(id, parts) => {
                 format!("{}({})", constructor_name(model, *id), self.list(parts, context))
@@ -200,7 +203,7 @@ impl<'m> Source<'m> {
                     if takes_float { format!("float({arguments})") } else { arguments }
                 );
                 match (self.is_imported(*id), &*function.name.own) {
-                    (true, "float" | "rat") => format!(
+                    (true, "float" | "rat") if !rounds => format!(
                         "({})",
                         self.list(
                             if let Form::Call(_, _, own) = &expression.form { own } else { &[] },

@@ -5,6 +5,7 @@ mod analyses;
 mod annotations;
 mod damage;
 mod generate;
+mod laws;
 mod refused;
 mod running;
 mod soundness;

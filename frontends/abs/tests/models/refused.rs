@@ -66,6 +66,21 @@ fn bad_names() {
 }
 
 #[test]
+fn what_is_final_or_read_only_is_not_assigned() {
+    assert_refused(&[
+        ("{ [Final] Int n = 1; n = 2; }", "n", "`[Final]`"),
+        ("class C([Final] Int n) { Unit m() { this.n = 2; } }", "this.n", "`[Final]`"),
+        ("class C { Unit m([Final] Int n) { n = 2; } }", "n", "`[Final]`"),
+        ("class C { Int n = 0; [Readonly] Unit m() { n = 2; } }", "n", "`[Readonly]`"),
+        (
+            "interface I { [Readonly] Unit m(); } class C implements I { Unit m() {} }",
+            "m",
+            "`[Readonly]`",
+        ),
+    ]);
+}
+
+#[test]
 fn bad_types() {
     assert_refused(&[
         ("{ Int n = 4 / 2; }", "4 / 2", "`truncate`"),

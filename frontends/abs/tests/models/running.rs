@@ -51,6 +51,13 @@ fn expressions_have_their_values() {
         ("list[7 % 2, -7 % 2, 7 % -2]", "list[1,-1,1]"),
         ("list[truncate(-7/2), floor(-3.5), ceil(-3.5)]", "list[-3,-4,-3]"),
         ("pow(2, 70) + pow(2, -1)", "2361183241434822606849/2"),
+        (
+            "list[0.1 + 0.2 > 0.3, 1.0e16 + 1.0 == 1.0e16, sqrt(abs(-2.25)) == 1.5]",
+            "list[True,True,True]",
+        ),
+        ("list[exp_newton(1, 1/100), sqrt_newton(2, 1, 1/100)]", "list[163/60,17/12]"),
+        ("concatenate(range(2, 4), range(1, 0))", "list[2,3,4]"),
+        ("lookupReverseDefault(map[Pair(1, 5), Pair(2, 6)], 6, 0)", "2"),
         ("False && 1 / 0 > 0 || True", "True"),
         (
             "list[\"a\" < \"b\", Just(9) < Nothing, Pair(1, 2) < Pair(1, 3), True <= False]",

@@ -51,7 +51,7 @@ pub struct Verify {
     #[arg(long, value_name = "N", default_value = "1", help_heading = "Output")]
     #[arg(value_parser = value_parser!(u8).range(..=4))]
     pub verbosity: u8,
-    /// With crowbar, print its result lines and exit codes, and infer nothing
+    /// With crowbar, print its result lines and exit codes, use its semantics, and infer nothing
     #[arg(long, value_name = "NAME", help_heading = "Output", hide_possible_values = true)]
     pub dialect: Option<Dialect>,
     #[command(flatten)]
@@ -70,6 +70,9 @@ pub struct Infer {
     /// The function
     #[arg(long, value_name = "M.f", group = "unit")]
     pub function: Option<String>,
+    /// Whose reading of ABS counts
+    #[arg(long, value_name = "WHOSE", default_value = "manual")]
+    pub semantics: Semantics,
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
@@ -124,6 +127,9 @@ pub struct Method {
     /// What to prove
     #[arg(long, value_name = "WHAT", default_value = "PostInv", ignore_case = true)]
     pub deduct: Deduction,
+    /// Whose reading of ABS counts
+    #[arg(long, value_name = "WHOSE", default_value = "manual")]
+    pub semantics: Semantics,
     /// Use only the invariants that are written
     #[arg(long, overrides_with = "infer")]
     no_infer: bool,
@@ -139,6 +145,23 @@ pub enum Deduction {
     PostInv,
     /// The local session types
     LocalType,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Semantics {
+    /// The ABS manual's
+    Manual,
+    /// Crowbar's, where head(Nil) and null futures do not throw, and Float is exact
+    Crowbar,
+}
+
+impl From<Semantics> for pihorn_abs::Semantics {
+    fn from(semantics: Semantics) -> Self {
+        match semantics {
+            Semantics::Manual => Self::Manual,
+            Semantics::Crowbar => Self::Crowbar,
+        }
+    }
 }
 
 impl Method {

@@ -22,7 +22,7 @@ use serde_json::json;
 use crate::console::{self, Failure, Input};
 use crate::supervisor::{Supervisor, reading};
 use crate::{Status, input, summary};
-use arguments::Target;
+use arguments::{Semantics, Target};
 pub use verify::verify;
 
 /// The most errors that are shown. Later ones often follow from those.
@@ -37,7 +37,10 @@ fn texts(files: &[PathBuf]) -> Result<Vec<(String, String)>, Failure> {
 }
 
 /// Type-checks `texts`, and prints the warnings about them, which it also returns.
-fn check(texts: Vec<(String, String)>) -> Result<(Subject, Vec<String>), Failure> {
+fn check(
+    texts: Vec<(String, String)>,
+    semantics: Semantics,
+) -> Result<(Subject, Vec<String>), Failure> {
     let input = |file: &File| Input { name: file.name.clone(), text: file.text.clone() };
     let (model, warnings) = pihorn_abs::read(texts).map_err(|refusal| {
         let error = |Message { place, text }: &Message| {
@@ -51,12 +54,13 @@ fn check(texts: Vec<(String, String)>) -> Result<(Subject, Vec<String>), Failure
     }
     let warnings =
         warnings.iter().map(|own| format!("{}: {}", model.locate(own.place), own.text)).collect();
-    Ok((Subject::new(model), warnings))
+    Ok((Subject::new(model, semantics.into()), warnings))
 }
 
 pub fn infer(arguments: &arguments::Infer, began: Instant) -> Result<Status, Failure> {
-    let (subject, mut warnings) =
-        reading(&arguments.resources, began, || check(texts(&arguments.files)?))?;
+    let (subject, mut warnings) = reading(&arguments.resources, began, || {
+        check(texts(&arguments.files)?, arguments.semantics)
+    })?;
     let target = Target {
         method: arguments.method.clone(),
         function: arguments.function.clone(),
@@ -95,8 +99,10 @@ pub fn infer(arguments: &arguments::Infer, began: Instant) -> Result<Status, Fai
 }
 
 pub fn export(arguments: &arguments::Export) -> Result<Status, Failure> {
-    let subject =
-        reading(&arguments.resources, Instant::now(), || check(texts(&arguments.files)?))?.0;
+    let subject = reading(&arguments.resources, Instant::now(), || {
+        check(texts(&arguments.files)?, arguments.method.semantics)
+    })?
+    .0;
     let units = targets::units(&subject.model, &arguments.target)?;
     let budget = Budget::unlimited().at_most(arguments.resources.timeout);
     match abs::export(&subject, &units, arguments.method.options(), arguments.to.into(), budget) {

@@ -33,7 +33,7 @@ fn answer(arguments: &Verify, began: Instant) -> Result<Status, (Failure, Status
         return Err((Failure::new("the only dialect for ABS is crowbar"), Status::BadInput));
     }
     let (subject, warnings) = reading(&arguments.resources, began, || {
-        check(texts(&arguments.files).map_err(missing)?).map_err(wrong)
+        check(texts(&arguments.files).map_err(missing)?, arguments.method.semantics).map_err(wrong)
     })?;
     let model = &subject.model;
     if arguments.typecheck {
