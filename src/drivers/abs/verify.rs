@@ -235,7 +235,7 @@ impl<'d, S: Scheduler> Docket<'d, S> {
                 }
                 Solved::Derived(Culprit::Target(at), None) => self.give_up(
                     open[at],
-                    "a counterexample may come from approximating data or recursion",
+                    "a counterexample may come from approximating data, recursion or rounding",
                 ),
                 Solved::Derived(Culprit::Method, _) if plan.support == Support::Trusting => {
                     plan.support = Support::Wary

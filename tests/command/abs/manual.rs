@@ -28,6 +28,7 @@ fn what_is_partial_throws() {
         "Int v = case n { 0 => 1; 1 => 2; };",
         "map((List<Int> k) => head(k))(list[l]);",
         "await head(l) > 0;",
+        "[Cost: head(l)] skip;",
         "Fut<Int> f; if (n > 0) f = o!more(n); f.get;",
         "Fut<Int> f; await f?;",
         "random(n);",

@@ -211,11 +211,8 @@ fn a_run_that_is_cut_short_reports_no_failure_that_inference_might_exclude() {
         |at| format!("class C{at} {{ Int x = 0; Unit up() {{ x = x + 1; assert x > 0; }} }}\n");
     let folder = module(&(0..1000).map(class).collect::<String>());
     for limit in ["0.3", "1", "2"] {
-        assert_ne!(
-            folder.prove(&format!("m.abs --timeout {limit}"))["verdict"],
-            "unsafe",
-            "{limit}"
-        );
+        let ran = folder.run(&format!("m.abs --timeout {limit} -v 0"));
+        assert!(matches!(ran.code, Some(0 | 20)), "{ran:#?}");
     }
 }
 

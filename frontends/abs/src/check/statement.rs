@@ -12,6 +12,9 @@ use crate::model::{
 };
 use crate::syntax::ast::{self, Word};
 
+/// The labels of the annotations that a run evaluates before their statement.
+const EVALUATED: [&str; 6] = ["Cost", "DataSize", "Deadline", "Critical", "DC", "HTTPName"];
+
 impl Body<'_, '_> {
     /// Statements whose variables stay in scope. If they have a `result`, the last may return it.
     pub fn statements(
@@ -19,17 +22,36 @@ impl Body<'_, '_> {
         sources: &[ast::Statement],
         result: Option<&Type>,
     ) -> Result<Vec<Statement>> {
-        let is_last = |position: usize| position + 1 == sources.len();
-        let each = sources.iter().enumerate();
-        each.map(|(at, source)| self.statement(source, result.filter(|_| is_last(at)))).collect()
+        let mut statements = Vec::new();
+        for (at, source) in sources.iter().enumerate() {
+            statements.extend(self.evaluated_notes(source)?);
+            statements.push(self.statement(source, result.filter(|_| at + 1 == sources.len()))?);
+        }
+        Ok(statements)
+    }
+
+    /// A statement for each annotation of `source` that a run evaluates, since that may throw.
+    fn evaluated_notes(&mut self, source: &ast::Statement) -> Result<Vec<Statement>> {
+        let is_evaluated = |label: &Word| EVALUATED.contains(&&*label.text);
+        let notes =
+            source.notes.iter().filter(|note| note.label.as_ref().is_some_and(is_evaluated));
+        let statements = notes.map(|ast::Note { value, .. }| {
+            Ok(Statement {
+                action: Action::Do(Effect::Pure(self.alone(value)?)),
+                place: value.place,
+            })
+        });
+        statements.collect()
     }
 
     /// A block or a single statement, in a scope of its own.
     pub fn block(&mut self, source: &ast::Statement) -> Result<Vec<Statement>> {
-        Ok(match self.scoped(|body| body.statement(source, None))? {
-            Statement { action: Action::Block(statements), .. } => statements,
-            single => vec![single],
-        })
+        let mut statements = self.evaluated_notes(source)?;
+        match self.scoped(|body| body.statement(source, None))? {
+            Statement { action: Action::Block(inner), .. } => statements.extend(inner),
+            single => statements.push(single),
+        }
+        Ok(statements)
     }
 
     fn optional(&mut self, source: &Option<Box<ast::Statement>>) -> Result<Vec<Statement>> {

@@ -32,13 +32,17 @@ fn threshold() -> Rational {
     power_of_two(INFINITE_EXPONENT) - power_of_two(INFINITE_EXPONENT - PRECISION - 1)
 }
 
-/// The finite `Float` that is nearest to `exact`.
+/// The distance between the `Float`s around `exact`.
+fn unit(exact: &Rational) -> Rational {
+    let estimate = exact.numer().bits() as i64 - exact.denom().bits() as i64;
+    let exponent = estimate - i64::from(exact.abs() < power_of_two(estimate));
+    power_of_two((exponent + 1 - PRECISION).max(LEAST_EXPONENT))
+}
+
+/// The `Float` that is nearest to `exact`, as if exponents had no upper limit.
 pub fn nearest(exact: &Rational) -> Rational {
-    let size = exact.abs().min(largest());
-    let estimate = size.numer().bits() as i64 - size.denom().bits() as i64;
-    let exponent = estimate - i64::from(size < power_of_two(estimate));
-    let unit = power_of_two((exponent + 1 - PRECISION).max(LEAST_EXPONENT));
-    let (units, half) = (size / &unit, power_of_two(-1));
+    let unit = unit(exact);
+    let (units, half) = (exact.abs() / &unit, power_of_two(-1));
     let (below, rest) = (units.floor(), units.fract());
     let is_odd = !(&below * &half).is_integer();
     let rounded = if rest > half || (rest == half && is_odd) { below + Int::ONE } else { below };
@@ -140,7 +144,7 @@ impl Theory<'_> {
         let constants = self.habits.landmarks.iter().cloned().map(real);
         let floats = args[1..].iter().copied().chain(constants);
         let ordered = floats.map(|float| self.monotonicity((exact, value), (float, float)));
-        terms.implies(self.is_within(exact, threshold()), terms.and(ordered.chain(is_near)))
+        terms.and(ordered.chain(is_near))
     }
 
     /// That two numbers, each beside its rounded value, keep their order.
@@ -152,13 +156,23 @@ impl Theory<'_> {
         ])
     }
 
+    /// That the `Float` `variable` is not strictly between the two that are around `value`.
+    pub(super) fn avoids_gap(&self, variable: Term, value: &Rational) -> Term {
+        let (terms, unit) = (self.terms, unit(value));
+        let [below, above] = [Rational::floor, Rational::ceil]
+            .map(|round| terms.number(round(&(value / &unit)) * &unit, Sort::Real));
+        terms.or([terms.le(variable, below), terms.ge(variable, above)])
+    }
+
     /// The constant `value` of type `ty`, with a `Float` for each real number that should be one.
     pub(super) fn representable(&self, value: Term, ty: &Type) -> Term {
         let (terms, layout) = (self.terms, self.layout_of(value));
         let mut variants = layout.iter().flat_map(|layout| &layout.variants);
         let built = variants.find(|variant| Some(variant.constructor) == terms.as_construct(value));
         match (terms.as_number(value), built) {
-            (Some(number), _) if self.rounds(ty) => terms.number(nearest(number), Sort::Real),
+            (Some(number), _) if self.rounds(ty) => {
+                terms.number(nearest(number).clamp(-largest(), largest()), Sort::Real)
+            }
             (_, Some(variant)) => {
                 let fields = terms.args(value).iter().zip(&variant.fields);
                 let fields = fields.map(|(&part, ty)| with_stack(|| self.representable(part, ty)));

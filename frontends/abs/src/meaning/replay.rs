@@ -101,7 +101,10 @@ impl Replay {
     /// The model's value for `variable`, or the nearest one that its type has.
     fn given(&mut self, theory: &Theory, variable: Term) -> Option<Term> {
         let value = self.valuation.constant(theory.terms, variable)?;
-        Some(theory.type_of(variable).map_or(value, |ty| theory.representable(value, &ty)))
+        let given = theory.type_of(variable).map_or(value, |ty| theory.representable(value, &ty));
+        let moved = theory.terms.as_number(value).filter(|_| given != value);
+        self.lemmas.extend(moved.map(|number| theory.avoids_gap(variable, number)));
+        Some(given)
     }
 
     fn all(&mut self, theory: &mut Theory, args: &[Term]) -> Option<(Vec<Term>, bool)> {

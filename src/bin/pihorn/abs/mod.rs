@@ -3,6 +3,7 @@
 pub mod arguments;
 mod crowbar;
 mod findings;
+mod latch;
 mod page;
 mod report;
 mod solver;

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use pihorn::Ending;
 use pihorn::unstable::abs::{self, Freedom, Options, Outcome, Solver, Verification};
 use pihorn_abs::model::Model;
 
 use super::arguments::Verify;
+use super::latch::Latch;
 use super::report::{self, Report, Verdict};
 use super::{check, crowbar, findings, page, solver, targets, texts};
 use crate::console::{self, Failure};
@@ -47,9 +49,13 @@ fn answer(arguments: &Verify, began: Instant) -> Result<Status, (Failure, Status
         .map(|path| |clauses: &str, limit: Duration| solver::ask(path, clauses, limit));
     let options =
         Options { solver: ask.as_ref().map(|own| own as Solver), ..arguments.method.options() };
-    let mut supervisor = Supervisor::within(&arguments.resources, began).map_err(wrong)?;
+    let mut supervisor =
+        Latch::new(Supervisor::within(&arguments.resources, began).map_err(wrong)?);
     let freedom = arguments.freedom.then(|| abs::freedom(&subject, &mut supervisor)).transpose();
     let mut result = abs::verify(&subject, &units, options, &mut supervisor);
+    if supervisor.is_interrupted {
+        result.ending = Ending::Interrupted;
+    }
     result.warnings.extend(
         freedom
             .as_ref()
