@@ -63,3 +63,17 @@ fn a_task_file_may_have_patterns() {
     folder.write("[t]/t.yml", "input_files: '*.i'");
     folder.run("[t]/t.yml").assert_refused("cannot read [t]/*.i");
 }
+
+#[test]
+fn a_c_file_keeps_its_name_through_the_preprocessor() {
+    let folder = Folder::with("");
+    folder.write("p.c", "void reach_error(void);\nint main(void) {   reach_error(); }");
+    folder.write("p.prp", "CHECK( init(main()), LTL(G ! call(reach_error())) )");
+    shell(&folder, "mv p.c $a.c; mv p.prp $a.prp").succeeded();
+    for compiler in ["gcc", "clang"] {
+        let words = "$a.c --property $a.prp --sarif c.sarif --witness w.yml";
+        let ran = shell(&folder, &format!("CC={compiler} \"$0\" {words}"));
+        assert!(ran.out.contains("at \u{fffd}E9.c:2:20") && ran.err.is_empty(), "{ran:#?}");
+        assert!(folder.read("c.sarif").contains(r#""uri": "%E9.c""#));
+    }
+}

@@ -7,8 +7,10 @@ use std::collections::BTreeMap;
 pub struct Addresses {
     /// For each object's address, the end of the room that it was given.
     ends: BTreeMap<u64, u64>,
+    first: u64,
     next: u64,
     gap: u64,
+    open_room: u64,
     limit: u64,
 }
 
@@ -20,12 +22,31 @@ impl Addresses {
         } else {
             (1 << 27, 1 << 16, (1 << 32) - (1 << 20))
         };
-        Addresses { ends: BTreeMap::new(), next, gap, limit }
+        Addresses {
+            ends: BTreeMap::new(),
+            first: next,
+            next,
+            gap,
+            open_room: Addresses::open_room(width),
+            limit,
+        }
+    }
+
+    /// The same, but apart from where microcontrollers have their devices.
+    pub fn beside_devices(width: u32) -> Addresses {
+        let whole = Addresses::new(width);
+        let first = 0x6100_0000;
+        if width == 64 { whole } else { Addresses { first, next: first, limit: 1 << 31, ..whole } }
+    }
+
+    /// The range in which all objects are.
+    pub fn range(&self) -> std::ops::Range<u64> {
+        self.first - self.gap..self.limit
     }
 
     /// The room for an object whose size is not known.
     pub fn open_room(width: u32) -> u64 {
-        16 * Addresses::new(width).gap
+        if width == 64 { 1 << 47 } else { 1 << 20 }
     }
 
     /// A new address with room for `size` bytes, or for many if that is not known. `None` if the
@@ -33,7 +54,9 @@ impl Addresses {
     pub fn reserve(&mut self, size: Option<u64>) -> Option<u64> {
         let (base, end) = (
             self.next,
-            self.next.checked_add(size.unwrap_or(16 * self.gap)).filter(|&end| end < self.limit)?,
+            self.next
+                .checked_add(size.unwrap_or(self.open_room))
+                .filter(|&end| end < self.limit)?,
         );
         self.next = (end + self.gap).next_multiple_of(self.gap);
         self.ends.insert(base, end);

@@ -7,15 +7,27 @@ use pihorn_clauses::{BitOp, Int, Term, Terms};
 
 use crate::words::Words;
 
-/// The bits in which exponents are worked out.
-const EXPONENT: u32 = 14;
+/// The width of the x87's format, which also stores the bit before the point.
+pub const EXTENDED: u32 = 80;
 
-/// `float` or `double`.
+/// `float`, `double`, `long double` or `_Float128`.
 #[derive(Clone, Copy)]
 pub struct Format<'t> {
     terms: &'t Terms,
     exponent: u32,
     fraction: u32,
+    /// The bits in which exponents are worked out.
+    room: u32,
+    is_extended: bool,
+}
+
+/// The double that is nearest to the number of `width` bits.
+pub fn nearest_double(bits: u128, width: u32) -> f64 {
+    let terms = Terms::new();
+    let double = Format::new(&terms, 64).of_float(terms.wide_word(bits, width));
+    f64::from_bits(
+        terms.as_bits(double).map_or(0, |bits| crate::replay::word(bits.unsigned())) as u64
+    )
 }
 
 /// `significand * 2^(exponent - width + 1)`, where `width` is the significand's.
@@ -27,12 +39,19 @@ struct Exact {
 }
 
 impl<'t> Format<'t> {
-    /// The format of `width` bits, which is 32 or 64.
+    /// The format of `width` bits, which is 32, 64, 80 or 128.
     pub fn new(terms: &'t Terms, width: u32) -> Format<'t> {
-        let exponent = if width == 32 { 8 } else { 11 };
-        Format { terms, exponent, fraction: width - 1 - exponent }
+        let exponent = match width {
+            32 => 8,
+            64 => 11,
+            _ => 15,
+        };
+        let is_extended = width == EXTENDED;
+        let fraction = width - 1 - exponent - u32::from(is_extended);
+        Format { terms, exponent, fraction, room: exponent.max(11) + 3, is_extended }
     }
 
+    /// The bits of the sign, the exponent and the fraction.
     fn width(self) -> u32 {
         1 + self.exponent + self.fraction
     }
@@ -41,27 +60,39 @@ impl<'t> Format<'t> {
         (1 << (self.exponent - 1)) - 1
     }
 
+    fn stored_exponent(self, x: Term) -> Term {
+        self.terms.slice(x, self.fraction + u32::from(self.is_extended), self.exponent)
+    }
+
     fn magnitude(self, x: Term) -> Term {
-        self.terms.slice(x, 0, self.width() - 1)
+        self.terms.joined([self.stored_exponent(x), self.terms.slice(x, 0, self.fraction)])
     }
 
     fn infinity(self) -> Term {
-        self.terms.word(((1_i64 << self.exponent) - 1) << self.fraction, self.width() - 1)
+        self.terms.joined([self.terms.word(-1, self.exponent), self.terms.word(0, self.fraction)])
     }
 
     fn with_sign(self, is_negative: Term, magnitude: Term) -> Term {
-        self.terms.joined([self.terms.flag(is_negative, 1), magnitude])
+        let (t, sign) = (self.terms, self.terms.flag(is_negative, 1));
+        if !self.is_extended {
+            return t.joined([sign, magnitude]);
+        }
+        let exponent = t.slice(magnitude, self.fraction, self.exponent);
+        let leading = t.flag(t.not(t.is_zero(exponent)), 1);
+        t.joined([sign, exponent, leading, t.slice(magnitude, 0, self.fraction)])
     }
 
-    fn nan(self) -> Term {
-        self.with_sign(
-            Term::FALSE,
-            self.terms.offset(self.infinity(), 1_i64 << (self.fraction - 1)),
-        )
+    pub fn nan(self) -> Term {
+        let quiet = Int::power_of_two(self.fraction - 1);
+        self.with_sign(Term::FALSE, self.terms.offset(self.infinity(), quiet))
+    }
+
+    pub fn positive_infinity(self) -> Term {
+        self.with_sign(Term::FALSE, self.infinity())
     }
 
     pub fn is_negative(self, x: Term) -> Term {
-        self.terms.bit(x, self.width() - 1)
+        self.terms.bit(x, self.terms.width(x) - 1)
     }
 
     pub fn is_nan(self, x: Term) -> Term {
@@ -78,7 +109,7 @@ impl<'t> Format<'t> {
 
     /// Whether `x` is zero or subnormal.
     pub fn is_tiny(self, x: Term) -> Term {
-        self.terms.is_zero(self.terms.slice(x, self.fraction, self.exponent))
+        self.terms.is_zero(self.stored_exponent(x))
     }
 
     /// `x` with the given sign.
@@ -90,10 +121,15 @@ impl<'t> Format<'t> {
         self.signed(x, self.terms.not(self.is_negative(x)))
     }
 
+    /// `x`, with the bit before the point that its exponent implies.
+    fn canonical(self, x: Term) -> Term {
+        if self.is_extended { self.signed(x, self.is_negative(x)) } else { x }
+    }
+
     pub fn equal(self, a: Term, b: Term) -> Term {
         let t = self.terms;
         t.or([
-            t.and([t.eq(a, b), t.not(self.is_nan(a))]),
+            t.and([t.eq(self.canonical(a), self.canonical(b)), t.not(self.is_nan(a))]),
             t.and([self.is_zero(a), self.is_zero(b)]),
         ])
     }
@@ -109,7 +145,7 @@ impl<'t> Format<'t> {
 
     fn unpacked(self, x: Term) -> Exact {
         let (t, is_tiny) = (self.terms, self.is_tiny(x));
-        let stored = t.resized(t.slice(x, self.fraction, self.exponent), EXPONENT, false);
+        let stored = t.resized(self.stored_exponent(x), self.room, false);
         Exact {
             is_negative: self.is_negative(x),
             exponent: t.offset(t.ite(is_tiny, t.like(1, stored), stored), -self.bias()),
@@ -249,10 +285,83 @@ impl<'t> Format<'t> {
         self.result(is_nan, t.or([self.is_infinite(a), self.is_zero(b)]), exact)
     }
 
-    /// `x`, which has the other format, in this one.
+    pub fn square_root(self, a: Term) -> Term {
+        let (t, x) = (self.terms, self.normalised(self.unpacked(a)));
+        let (digits, zero) = (self.fraction + 3, t.word(0, 1));
+        // An odd exponent gives a factor of two to the significand.
+        let radicand = t.ite(
+            t.bit(x.exponent, 0),
+            t.joined([x.significand, zero]),
+            t.joined([zero, x.significand]),
+        );
+        let radicand = t.joined([radicand, t.word(0, 2 * digits - t.width(radicand))]);
+        let (mut root, mut rest) = (zero, t.word(0, 1));
+        for pair in (0..digits).rev() {
+            let brought = t.joined([rest, t.slice(radicand, 2 * pair, 2)]);
+            let trial = t.resized(t.joined([root, t.word(1, 2)]), t.width(brought), false);
+            let fits = t.not(t.below(brought, trial, false));
+            root = t.joined([root, t.flag(fits, 1)]);
+            rest =
+                t.resized(t.ite(fits, t.minus(brought, trial), brought), t.width(root) + 1, false);
+        }
+        let exact = Exact {
+            is_negative: x.is_negative,
+            exponent: t.binary(BitOp::SignedShiftRight, x.exponent, t.like(1, x.exponent)),
+            significand: t.joined([t.slice(root, 0, digits), t.flag(t.not(t.is_zero(rest)), 1)]),
+        };
+        let is_nan = t.or([self.is_nan(a), t.and([x.is_negative, t.not(self.is_zero(a))])]);
+        self.result(is_nan, self.is_infinite(a), exact)
+    }
+
+    /// `a` times two to the power of the signed word `by`.
+    pub fn scaled(self, a: Term, by: Term) -> Term {
+        let (t, wide) = (self.terms, Format { room: self.room + 1, ..self });
+        let [low, high] = [-3, 3].map(|factor| t.like(factor * self.bias(), by));
+        let by = t.ite(t.below(by, low, true), low, t.ite(t.below(high, by, true), high, by));
+        let x = wide.unpacked(a);
+        let exponent = t.plus(x.exponent, t.resized(by, wide.room, true));
+        wide.result(self.is_nan(a), self.is_infinite(a), Exact { exponent, ..x })
+    }
+
+    /// The exponent of the leading bit of `a`, which is finite and not zero, as an `int`.
+    pub fn logarithm(self, a: Term) -> Term {
+        self.terms.resized(self.normalised(self.unpacked(a)).exponent, 32, true)
+    }
+
+    /// `x`, which has another format, in this one.
     pub fn of_float(self, x: Term) -> Term {
         let from = Format::new(self.terms, self.terms.width(x));
-        self.result(from.is_nan(x), from.is_infinite(x), from.unpacked(x))
+        let room = self.room.max(from.room);
+        let exact = Format { room, ..from }.unpacked(x);
+        Format { room, ..self }.result(from.is_nan(x), from.is_infinite(x), exact)
+    }
+
+    /// The number that is nearest to a fraction that is not negative.
+    pub fn of_fraction(self, numerator: &Int, denominator: &Int) -> Term {
+        let (t, kept) = (self.terms, self.fraction + 4);
+        let shift = i64::from(kept) + denominator.bits() as i64 - numerator.bits() as i64;
+        let [up, down] = [shift, -shift].map(|by| Int::power_of_two(by.max(0) as u32));
+        let (quotient, rest) = (numerator * &up).div_mod_euclid(&(denominator * &down));
+        let exponent = (i64::from(kept) - shift).clamp(-3 * self.bias(), 3 * self.bias());
+        self.rounded(Exact {
+            is_negative: Term::FALSE,
+            exponent: t.word(exponent, self.room),
+            significand: t
+                .joined([t.word(quotient, kept + 1), t.flag((rest != Int::ZERO).into(), 1)]),
+        })
+    }
+
+    /// Whether `x` without its fraction is an integer of `width` bits.
+    pub fn fits(self, x: Term, width: u32, signed: bool) -> Term {
+        let (t, exponent) = (self.terms, self.unpacked(x).exponent);
+        let is_below = |power: u32| {
+            t.below(exponent, t.like(i64::from(power).min(self.bias() + 1), exponent), true)
+        };
+        if !signed {
+            return t.ite(self.is_negative(x), is_below(0), is_below(width));
+        }
+        let least = t.word(-Int::power_of_two(width - 1), width + 1);
+        t.or([is_below(width - 1), t.eq(self.truncated(x, width + 1), least)])
     }
 
     pub fn of_integer(self, word: Term, signed: bool) -> Term {
@@ -261,7 +370,7 @@ impl<'t> Format<'t> {
         let significand = t.ite(is_negative, t.bits(BitOp::Neg, &[word]), word);
         self.rounded(Exact {
             is_negative,
-            exponent: t.word(Int::from(t.width(word) - 1), EXPONENT),
+            exponent: t.word(Int::from(t.width(word) - 1), self.room),
             significand,
         })
     }
@@ -324,6 +433,22 @@ mod tests {
                         ("+", format.sum(a, b), word(x + y)),
                         ("*", format.product(a, b), word(x * y)),
                         ("/", format.quotient(a, b), word(x / y)),
+                        ("sqrt", format.square_root(a), word(x.sqrt())),
+                        (
+                            "fits",
+                            format.fits(a, 32, true),
+                            (x as i128 as i32 as i128 == x as i128 && !x.is_nan()).into(),
+                        ),
+                        (
+                            "fits unsigned",
+                            format.fits(a, 64, false),
+                            (x > -1.0 && x < 18446744073709551616.0).into(),
+                        ),
+                        (
+                            "widening",
+                            format.of_float(Format::new(terms, EXTENDED).of_float(a)),
+                            word(x),
+                        ),
                         ("<", format.less(a, b), (x < y).into()),
                         ("==", format.equal(a, b), (x == y).into()),
                         ("conversion", format.of_float(narrowed), word(other as $float)),

@@ -6,6 +6,7 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
+use crate::floats::EXTENDED;
 use crate::program::{External, Program, Scalar};
 use crate::replay::Failure;
 
@@ -36,7 +37,7 @@ enum Stub {
     ExitUnless,
 }
 
-const STUBS: [(&str, Stub); 7] = [
+const STUBS: [(&str, Stub); 10] = [
     ("reach_error", Stub::Abort),
     ("__VERIFIER_error", Stub::Abort),
     ("assert", Stub::AbortUnless),
@@ -44,6 +45,9 @@ const STUBS: [(&str, Stub); 7] = [
     ("__CPROVER_assert", Stub::AbortUnless),
     ("__VERIFIER_assume", Stub::ExitUnless),
     ("__CPROVER_assume", Stub::ExitUnless),
+    ("__ESBMC_assert", Stub::AbortUnless),
+    ("__ESBMC_assume", Stub::ExitUnless),
+    ("__SEA_assume", Stub::ExitUnless),
 ];
 
 /// The text of a file that links with `program` and leads it into `failure`.
@@ -115,7 +119,9 @@ fn c_type(scalar: Scalar) -> String {
     match scalar {
         Scalar::Pointer => "unsigned char *".into(),
         Scalar::Float(32) => "float ".into(),
-        Scalar::Float(_) => "double ".into(),
+        Scalar::Float(64) => "double ".into(),
+        Scalar::Float(EXTENDED) => "long double ".into(),
+        Scalar::Float(_) => "__float128 ".into(),
         Scalar::Integer { width, signed } => {
             let name =
                 ["char", "short", "int", "long long", "__int128"][(width / 8).ilog2() as usize];
@@ -139,6 +145,12 @@ fn c_value(scalar: Scalar, bits: u128) -> String {
         Scalar::Float(32) => format!(
             "(union {{ unsigned bits; float value; }}){{ {bits:#x} }}.value /* {:?} */",
             f32::from_bits(bits as u32)
+        ),
+        Scalar::Float(EXTENDED..) => format!(
+            "(union {{ unsigned long long bits[2]; {}value; }}){{ {{ {:#x}, {:#x} }} }}.value",
+            c_type(scalar),
+            bits as u64,
+            bits >> 64
         ),
         Scalar::Float(_) => format!(
             "(union {{ unsigned long long bits; double value; }}){{ {bits:#x} }}.value /* {:?} */",
@@ -202,7 +214,9 @@ fn llvm_type(scalar: Scalar) -> String {
     match scalar {
         Scalar::Pointer => "i8*".into(),
         Scalar::Float(32) => "float".into(),
-        Scalar::Float(_) => "double".into(),
+        Scalar::Float(64) => "double".into(),
+        Scalar::Float(EXTENDED) => "x86_fp80".into(),
+        Scalar::Float(_) => "fp128".into(),
         Scalar::Integer { width, .. } => format!("i{width}"),
     }
 }

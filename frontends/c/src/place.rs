@@ -3,6 +3,8 @@
 use std::fmt;
 use std::rc::Rc;
 
+use crate::program::Checks;
+
 /// The file of the places in the functions that the project supplies.
 pub const LIBRARY_FILE: &str = "<library>";
 
@@ -14,6 +16,9 @@ pub struct Place {
     pub column: u32,
     /// Whether the file is a system header.
     pub is_system: bool,
+    /// The checks that pragmas turn on here, and those that they turn off.
+    pub enabled: Checks,
+    pub disabled: Checks,
 }
 
 /// A place in a source file.

@@ -13,6 +13,11 @@ pub trait Words {
         self.terms().bit_vector(Bits::wrapping(value, width))
     }
 
+    fn wide_word(&self, value: u128, width: u32) -> Term {
+        let [high, low] = [value >> 64, value].map(|half| Int::from(half as u64));
+        self.word(high * Int::power_of_two(64) + low, width)
+    }
+
     /// A constant as wide as `other`.
     fn like(&self, value: impl Into<Int>, other: Term) -> Term {
         self.word(value, self.width(other))

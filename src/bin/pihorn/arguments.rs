@@ -44,7 +44,7 @@ pub enum Command {
     #[command(after_help = closing("solve", &[]))]
     Solve(Solve),
     /// Prove a C program safe, or find a run of it that fails
-    #[command(after_help = closing("verify-c", &[&dialects::help("Deagle's and Gazer's", dialects::DEAGLE_AND_GAZER)]))]
+    #[command(after_help = closing("verify-c", &[&dialects::help("gcc's, Deagle's and Gazer's", dialects::C_TOOLS)]))]
     VerifyC(Box<c::arguments::Verify>),
     /// Print the condition under which a C function cannot fail
     #[command(hide = true, override_usage = "pihorn infer FILE.c... --function NAME [FLAGS]")]

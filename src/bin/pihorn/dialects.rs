@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use clap::ValueEnum;
 use itertools::Itertools;
+use pihorn_c::Fault;
 
 use crate::{console, file_name};
 use Meaning::{Flag, Nothing, NothingWithValue};
@@ -20,6 +21,14 @@ pub enum Dialect {
 }
 
 impl Dialect {
+    /// What fails a C program if nothing else is said.
+    pub fn faults(self) -> &'static [Fault] {
+        match self {
+            Dialect::DeagleExe => &[Fault::Assertion, Fault::ErrorCall],
+            _ => &[Fault::Assertion, Fault::ErrorCall, Fault::DivisionByZero],
+        }
+    }
+
     /// The flags that it starts with.
     pub fn defaults(self) -> &'static [&'static str] {
         match self {
@@ -59,8 +68,14 @@ pub const PI_HORN: Table = &[
 
 const TUNING: &str = "it only tuned Gazer";
 
-/// Deagle's, and then Gazer's, which take one dash or two.
-pub const DEAGLE_AND_GAZER: Table = &[
+/// gcc's, Deagle's, and then Gazer's, which take one dash or two.
+pub const C_TOOLS: Table = &[
+    ("-std", Flag("--std")),
+    ("-include", Flag("--include")),
+    ("-isystem", Flag("--isystem")),
+    ("-funsigned-char", Flag("--unsigned-char")),
+    ("-m32", Flag("--data-model=ILP32")),
+    ("-m64", Flag("--data-model=LP64")),
     ("--32", Flag("--data-model=ILP32")),
     ("--64", Flag("--data-model=LP64")),
     ("--pointer-check", Flag("--also-check=dereference,free")),

@@ -35,6 +35,37 @@ pub fn path(name: &str) -> PathBuf {
     OsString::from_vec(bytes).into()
 }
 
+/// A preprocessor's `output` as text, with the names in its line markers spelt by [`text`].
+pub fn in_line_markers(output: &[u8]) -> String {
+    let marker = |mut rest: &[u8]| {
+        let mut bytes = Vec::new();
+        while let [first, later @ ..] = rest {
+            rest = later;
+            match (first, later) {
+                // clang writes the bytes beyond ASCII in octal.
+                (b'\\', [a @ b'2'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', after @ ..]) => {
+                    bytes.push([a, b, c].iter().fold(0, |byte, &digit| 8 * byte + (digit - b'0')));
+                    rest = after;
+                }
+                (b'\\', [escaped, after @ ..]) => {
+                    bytes.extend([first, escaped]);
+                    rest = after;
+                }
+                _ => bytes.push(*first),
+            }
+        }
+        text(OsStr::from_bytes(&bytes)).into()
+    };
+    let lines = output.split_inclusive(|&byte| byte == b'\n');
+    lines
+        .map(
+            |line| {
+                if line.starts_with(b"# ") { marker(line) } else { String::from_utf8_lossy(line) }
+            },
+        )
+        .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

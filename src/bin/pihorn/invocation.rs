@@ -18,8 +18,7 @@ struct Language {
     flags: dialects::Table,
 }
 
-const C: Language =
-    Language { name: "a C program", suffix: "c", flags: dialects::DEAGLE_AND_GAZER };
+const C: Language = Language { name: "a C program", suffix: "c", flags: dialects::C_TOOLS };
 const ABS: Language = Language { name: "an ABS model", suffix: "abs", flags: dialects::CROWBAR };
 
 /// An error comes with the dialect that was asked for.

@@ -10,7 +10,7 @@ use pihorn_smt::tidy;
 use pihorn_transforms::{Integers, to_integers};
 use serde::{Deserialize, Serialize};
 
-use super::CProgram;
+use super::{CProgram, Subject};
 use crate::Format;
 use crate::clauses::write;
 
@@ -20,7 +20,10 @@ pub struct Lowered {
 }
 
 impl Lowered {
-    pub fn new(CProgram { terms, program }: &CProgram, budget: &Budget) -> Result<Lowered, Stop> {
+    pub(super) fn new(
+        Subject { terms, program }: Subject,
+        budget: &Budget,
+    ) -> Result<Lowered, Stop> {
         Ok(Lowered::of(terms, cyclic(terms, program, budget)?, budget))
     }
 
@@ -97,7 +100,8 @@ pub fn export(
     let terms = &subject.terms;
     let (clauses, is_exact) = match bound {
         None => {
-            let lowered = Lowered::new(subject, budget).map_err(|stop| stop.to_string())?;
+            let lowered =
+                Lowered::new(subject.subject(), budget).map_err(|stop| stop.to_string())?;
             let is_exact = lowered.is_exact();
             (lowered.integers.program, is_exact)
         }
@@ -112,7 +116,7 @@ pub fn export(
             let head = Atom { predicate: empty.goal, args: Vec::new() };
             (
                 empty.with_clauses([Clause { head, constraint, body: Vec::new() }]),
-                suspect == unwound.failing,
+                suspect == unwound.failing_exactly,
             )
         }
     };

@@ -19,7 +19,7 @@ const STEEP_GROWTH: u64 = 6;
 /// How many models that do not replay are put aside at one bound.
 const MOST_SPURIOUS_MODELS: usize = 8;
 
-const NO_REPLAY: &str = "a run may fail, and none that was found does so when it is replayed";
+pub const NO_REPLAY: &str = "a run may fail, and none that was found does so when it is replayed";
 
 /// Where the search stands.
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
@@ -98,8 +98,8 @@ impl Engine<Message<Finding>> for Deepening<'_> {
 }
 
 /// The runs within a bound.
-struct Runs<'r> {
-    unwound: &'r Unwound,
+pub struct Runs<'r> {
+    pub unwound: &'r Unwound,
     circuit: Circuit<'r>,
     uses_clocks: bool,
     budget: &'r Budget,
@@ -111,7 +111,7 @@ impl<'r> Runs<'r> {
     }
 
     /// One of which `formula` holds, and the order of its events.
-    fn find(&mut self, formula: Term) -> Result<Option<(Valuation, Vec<Node>)>, Stop> {
+    pub fn find(&mut self, formula: Term) -> Result<Option<(Valuation, Vec<Node>)>, Stop> {
         let solve = if self.uses_clocks { Circuit::solve_with_clocks } else { Circuit::solve_with };
         solve(&mut self.circuit, formula, &self.unwound.events, self.budget)
     }
@@ -120,7 +120,7 @@ impl<'r> Runs<'r> {
 /// A failure within the bound, or else what keeps the runs within it from being called safe.
 fn search(terms: &Terms, program: &Program, runs: &mut Runs) -> Result<Option<Finding>, Stop> {
     let Runs { unwound, budget, .. } = *runs;
-    let (mut ways, mut obstacle) = (terms.disjuncts(unwound.failing), None);
+    let (mut ways, mut obstacle) = (terms.disjuncts(unwound.failing_exactly), None);
     for _ in 0..MOST_SPURIOUS_MODELS {
         let Some((mut model, order)) = runs.find(terms.or(ways.iter().copied()))? else { break };
         if let Some(failure) =
@@ -139,6 +139,9 @@ fn search(terms: &Terms, program: &Program, runs: &mut Runs) -> Result<Option<Fi
         let reached =
             unwound.unsupported.iter().find(|(is_reached, _)| model.holds(terms, *is_reached));
         obstacle = reached.map(|(_, error)| error.clone().into());
+    }
+    if obstacle.is_none() && unwound.failing != unwound.failing_exactly {
+        obstacle = super::caveats::blame(terms, runs)?;
     }
     Ok(obstacle.map(Finding::Obstacle))
 }

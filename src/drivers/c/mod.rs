@@ -1,5 +1,6 @@
 //! The questions about a C program: whether it can fail, for which arguments, and what its clauses are.
 
+mod caveats;
 mod clauses;
 mod deepening;
 mod exploring;
@@ -7,6 +8,7 @@ mod fences;
 mod outcome;
 mod precondition;
 mod testing;
+mod vacuity;
 mod verify;
 
 use pihorn_c::{Error, Options, Program, Source};
@@ -25,11 +27,22 @@ pub struct CProgram {
     program: Program,
 }
 
+/// A program, or one that is derived from it.
+#[derive(Clone, Copy)]
+struct Subject<'s> {
+    terms: &'s Terms,
+    program: &'s Program,
+}
+
 impl CProgram {
     /// Reads preprocessed translation units.
     pub fn read(sources: &[Source], options: &Options) -> Result<CProgram, Error> {
         let terms = Terms::new();
         pihorn_c::lower(&terms, sources, options).map(|program| CProgram { terms, program })
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        Subject { terms: &self.terms, program: &self.program }
     }
 
     /// What the front end made of them.

@@ -60,6 +60,8 @@ pub enum Proof {
     Invariants,
     /// Locks, and the order in which threads start and end, keep all conflicting accesses apart.
     Locksets,
+    /// The ranges of the values in each thread rule out every failure. No checker has seen those.
+    Ranges,
     /// The program has this many states, up to the order of independent steps, and none fails.
     States(u64),
 }

@@ -45,8 +45,10 @@ pub fn infer(subject: &CProgram, scheduler: &mut impl Scheduler) -> Result<Preco
     if subject.program.threads().is_some() {
         return Err(Stop::GaveUp("the function may start a thread"));
     }
-    let (terms, lowered) =
-        (&subject.terms, Lowered::new(subject, &scheduler.budget().at_most(LOWERING_TIME))?);
+    let (terms, lowered) = (
+        &subject.terms,
+        Lowered::new(subject.subject(), &scheduler.budget().at_most(LOWERING_TIME))?,
+    );
     let init = lowered.cyclic.init.ok_or(Stop::GaveUp("the entry function is not open"))?;
     let arguments = lowered.cyclic.arguments[init].iter();
     let variables =

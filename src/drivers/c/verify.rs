@@ -18,11 +18,11 @@ use pihorn_engines::solve::{self as solver, Message, Task};
 use pihorn_smt::Smt;
 use serde::{Deserialize, Serialize};
 
-use super::CProgram;
 use super::clauses::{Invariant, Lowered, invariants};
-use super::deepening::{Deepening, Depth};
+use super::deepening::{Deepening, Depth, NO_REPLAY};
 use super::outcome::{Outcome, Proof, Reason, Verification};
 use super::testing::Testing;
+use super::{CProgram, Subject};
 use crate::Ending;
 use crate::schedule::{Fate, Scheduler};
 
@@ -35,7 +35,12 @@ const TIME_PAST_AN_OBSTACLE: Duration = Duration::from_secs(2);
 /// Bounded search gets about as much time as the Horn solver's engines together.
 const BOUNDED_SHARE: u32 = 120;
 const TESTING_SHARE: u32 = 50;
+/// How many side questions would fill the time. More leave the main one longer, and fewer find more.
+const SIDE_QUESTIONS: u32 = 8;
+/// What a side question may take however long the limit is, so that it does not hold up a proof.
+const LONGEST_SIDE_QUESTION: Duration = Duration::from_secs(5);
 const BOUNDED: &str = "unwinding";
+const NO_BOUND: &str = "no bound was finished";
 
 /// How to verify. The defaults run bounded search and the Horn solver side by side.
 #[derive(Clone, Debug, Default)]
@@ -63,7 +68,7 @@ pub enum Finding {
 }
 
 struct Search<'s> {
-    subject: &'s CProgram,
+    subject: Subject<'s>,
     strategy: &'s Strategy,
     /// Where bounded search goes on, unless it has ended.
     depth: Option<Depth>,
@@ -97,10 +102,46 @@ fn task(terms: &Terms, clauses: &Program, budget: Budget) -> Task {
 
 /// Runs the engines under `scheduler`.
 pub fn verify(
-    subject: &CProgram,
+    program: &CProgram,
     strategy: &Strategy,
     scheduler: &mut impl Scheduler,
 ) -> Verification {
+    let subject = program.subject();
+    if let Some(usual) = subject.program.usual() {
+        let first = Strategy { invariants: false, ..strategy.clone() };
+        let found = briefly(Subject { program: usual, ..subject }, &first, scheduler);
+        match found.outcome {
+            Outcome::Unsafe(_) => return found,
+            _ if found.ending == Ending::Interrupted => {
+                return Verification {
+                    ending: found.ending,
+                    ..Verification::unknown(NO_BOUND.into())
+                };
+            }
+            _ => {}
+        }
+    }
+    let mut result = search(subject, strategy, scheduler);
+    if matches!(result.outcome, Outcome::Safe(_))
+        && let Some(reason) = super::vacuity::cause(subject, strategy, scheduler)
+    {
+        (result.outcome, result.invariants) = (Outcome::Unknown(reason), None);
+    }
+    result
+}
+
+/// The answer to a side question, within a share of the time that is left.
+pub(super) fn briefly(
+    subject: Subject,
+    strategy: &Strategy,
+    scheduler: &mut impl Scheduler,
+) -> Verification {
+    let limit = scheduler.budget().left().unwrap_or(Duration::MAX) / SIDE_QUESTIONS;
+    scheduler
+        .briefly(limit.min(LONGEST_SIDE_QUESTION), |scheduler| search(subject, strategy, scheduler))
+}
+
+fn search(subject: Subject, strategy: &Strategy, scheduler: &mut impl Scheduler) -> Verification {
     let mut search = Search::new(subject, strategy);
     if strategy.bound.is_none() && subject.program.threads().is_some() {
         search.prove_threads(scheduler);
@@ -116,14 +157,14 @@ pub fn verify(
 }
 
 impl<'s> Search<'s> {
-    fn new(subject: &'s CProgram, strategy: &'s Strategy) -> Search<'s> {
+    fn new(subject: Subject<'s>, strategy: &'s Strategy) -> Search<'s> {
         Search {
             subject,
             strategy,
             depth: Some(Depth::FIRST),
             is_obstructed: false,
             is_refuted: false,
-            result: Verification::unknown("no bound was finished".into()),
+            result: Verification::unknown(NO_BOUND.into()),
         }
     }
 
@@ -155,7 +196,7 @@ impl<'s> Search<'s> {
                 self.solve(
                     scheduler,
                     &lowered,
-                    &task(&self.subject.terms, &lowered.integers.program, budget),
+                    &task(self.subject.terms, &lowered.integers.program, budget),
                 );
                 self.solve_over_bits(scheduler, &lowered);
             }
@@ -169,13 +210,13 @@ impl<'s> Search<'s> {
             self.solve(
                 scheduler,
                 lowered,
-                &task(&self.subject.terms, &lowered.cyclic.clauses, budget),
+                &task(self.subject.terms, &lowered.cyclic.clauses, budget),
             );
         }
     }
 
     fn solve(&mut self, scheduler: &mut impl Scheduler, lowered: &Lowered, task: &Task) {
-        let (terms, wanted) = (&self.subject.terms, self.strategy.invariants);
+        let (terms, wanted) = (self.subject.terms, self.strategy.invariants);
         let present = |terms: &Terms, checked: &Checked| match checked.witness() {
             Witness::Model(model) if wanted => {
                 Finding::Model(invariants(terms, &lowered.cyclic, model))
@@ -192,7 +233,7 @@ impl<'s> Search<'s> {
     where
         's: 'p,
     {
-        let (program, limit) = (&self.subject.program, self.strategy.bound.as_ref());
+        let (program, limit) = (self.subject.program, self.strategy.bound.as_ref());
         self.depth.map(|depth| Entrant {
             name: BOUNDED,
             share: BOUNDED_SHARE,
@@ -209,10 +250,14 @@ impl<'s> Search<'s> {
     ) where
         's: 'p,
     {
-        let (CProgram { terms, program }, limit) = (self.subject, self.strategy.bound.as_ref());
+        let (Subject { terms, program }, limit) = (self.subject, self.strategy.bound.as_ref());
         let has_solver = !others.is_empty();
         others.extend(self.bounded());
-        let is_open = !self.is_obstructed && !matches!(self.result.outcome, Outcome::Safe(_));
+        // Random runs compute the functions that bounded search leaves uninterpreted.
+        let is_open = match &self.result.outcome {
+            Outcome::Unknown(reason) if self.is_obstructed => reason.message == NO_REPLAY,
+            other => !matches!(other, Outcome::Safe(_)),
+        };
         let tests = is_open && (effort.is_none() || program.threads().is_some()) && limit.is_none();
         others.extend(tests.then(|| Entrant {
             name: "testing",

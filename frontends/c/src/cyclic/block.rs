@@ -150,6 +150,10 @@ impl<'e> Executor<'e> {
             }
             match *instruction {
                 Instruction::Jump(condition, target) => {
+                    // A run that never ends can lose memory too.
+                    if target <= at && id == self.program.start && self.program.threads.is_none() {
+                        self.look_for_leak(&mut state);
+                    }
                     let (condition, mut other) = (self.value(&state, condition), state.clone());
                     other.assume(terms, condition);
                     state.assume(terms, terms.not(condition));
@@ -210,8 +214,10 @@ impl<'e> Executor<'e> {
             Instruction::Check(_, holds) => self.require(state, self.value(state, holds)),
             Instruction::Assume(holds) => state.assume(self.terms, self.value(state, holds)),
             Instruction::Unsupported(_) => self.doubt(state, Term::FALSE),
+            Instruction::Approximate(_) => self.is_exact = false,
+            Instruction::Compute { register, .. } => state.set(register, self.unknown(register)),
             Instruction::Exit => {
-                self.exit(state);
+                self.look_for_leak(state);
                 state.guard = None;
             }
             _ => {

@@ -3,16 +3,21 @@
 //! A read that is not what the layout expects gives any value. Such a write could hit any field,
 //! so it counts as a failure: the clauses then prove nothing.
 
-use pihorn_clauses::{BitOp, Int, Op, Term};
+use std::collections::BTreeMap;
+
+use pihorn_clauses::{BitOp, Op, Term};
 
 use super::block::{Executor, State};
 use super::objects::{Field, Object};
+use super::pointers::Holder;
 use crate::addresses::Addresses;
 use crate::program::{Fault, Instruction};
 use crate::words::Words;
 
 /// The most bytes of a static array's start that become writes to it.
 const MOST_INITIAL_BYTES: usize = 64;
+/// How many blocks a pointer to a block is followed back through. More makes larger clauses.
+const LONGEST_CHAIN: usize = 4;
 
 /// One object that an access may be in.
 struct Target<'t> {
@@ -44,7 +49,9 @@ impl<'e> Executor<'e> {
             (&Instruction::Allocate { register, on_heap, .. }, &[size]) => {
                 return Some(self.allocate(state, site, register, size, on_heap));
             }
-            (&Instruction::Measure { register, .. }, _) => return Some(self.unknown(register)),
+            (&Instruction::Measure { register, .. }, &[pointer]) => {
+                return Some(self.measure(state, register, pointer));
+            }
             (Instruction::Store { .. }, &[_, value]) => self.store(state, pointers[0], value),
             (&Instruction::Release { on_heap, .. }, &[pointer]) => {
                 self.release(state, pointer, on_heap)
@@ -290,10 +297,7 @@ impl<'e> Executor<'e> {
             site.map(|address| (address, &self.objects.tracked[&address]))
         else {
             self.doubt(state, (!may_leak).into());
-            let (address, top) = (
-                self.unknown(register),
-                Int::power_of_two(self.program.width) - Int::from(1 << 20),
-            );
+            let (address, top) = (self.unknown(register), self.objects.addresses.range().end);
             let bounds = [
                 (terms.like(self.objects.ceiling, size), address),
                 (address, terms.like(top, size)),
@@ -314,6 +318,20 @@ impl<'e> Executor<'e> {
         terms.like(address, register)
     }
 
+    fn measure(&mut self, state: &State, register: Term, pointer: Term) -> Term {
+        let (terms, objects) = (self.terms, self.objects);
+        let is_untracked = terms.below(terms.like(objects.ceiling, pointer), pointer, false);
+        let other = terms.ite(is_untracked, self.unknown(register), terms.like(0, register));
+        objects.tracked.iter().fold(other, |other, (&address, object)| {
+            let is_start = terms.eq(pointer, terms.like(address, pointer));
+            terms.ite(
+                terms.and([is_start, state.get(object.is_alive)]),
+                state.get(object.size),
+                other,
+            )
+        })
+    }
+
     fn release(&mut self, state: &mut State, pointer: Term, on_heap: bool) {
         let (terms, mut ways) = (self.terms, Vec::new());
         for (&address, object) in &self.objects.tracked {
@@ -328,20 +346,38 @@ impl<'e> Executor<'e> {
         }
     }
 
-    /// At the end of the program, a block may be lost if it is alive and no static variable points to it.
-    pub(super) fn exit(&mut self, state: &mut State) {
-        let (terms, program, tracked) = (self.terms, self.program, &self.objects.tracked);
-        if program.checks.has(Fault::Leak) {
-            let fields = program.statics.keys().flat_map(|own| &tracked[own].fields);
-            let words = fields
-                .filter(|own| own.stride.is_none() && 8 * own.bytes == u64::from(program.width));
-            let roots: Vec<Term> = words.map(|own| state.get(own.register)).collect();
-            let is_kept = |(&address, block): (&u64, &Object)| {
-                let ways = roots.iter().map(|&root| terms.eq(root, terms.like(address, root)));
-                terms.or(ways.chain([terms.not(state.get(block.is_alive))]))
-            };
-            let all_are_kept = terms.and(tracked.iter().filter(|own| own.1.on_heap).map(is_kept));
-            self.doubt(state, all_are_kept);
+    /// A block may be lost if it is alive, and no chain of variables and fields leads to its start.
+    pub(super) fn look_for_leak(&mut self, state: &mut State) {
+        let (terms, program, objects) = (self.terms, self.program, self.objects);
+        if !program.checks.has(Fault::Leak) {
+            return;
         }
+        let mut is_found = BTreeMap::<u64, Term>::new();
+        let blocks = || objects.tracked.iter().filter(|(_, object)| object.on_heap);
+        for _ in blocks().take(LONGEST_CHAIN) {
+            for (&address, _) in blocks() {
+                let points_here = |word: Term| terms.eq(state.get(word), terms.like(address, word));
+                let way = |holder: &Holder| match *holder {
+                    Holder::Register(register) => points_here(register),
+                    Holder::Object(base) => {
+                        let Some(object) = objects.tracked.get(&base) else { return Term::FALSE };
+                        let words = object.fields.iter().filter(|field| {
+                            field.stride.is_none() && 8 * field.bytes == u64::from(program.width)
+                        });
+                        terms.and([
+                            state.get(object.is_alive),
+                            is_found.get(&base).copied().unwrap_or((!object.on_heap).into()),
+                            terms.or(words.map(|field| points_here(field.register))),
+                        ])
+                    }
+                };
+                let ways = terms.or(objects.holders.get(&address).into_iter().flatten().map(way));
+                is_found.insert(address, ways);
+            }
+        }
+        let is_kept = |(address, block): (&u64, &Object)| {
+            terms.implies(state.get(block.is_alive), is_found[address])
+        };
+        self.doubt(state, terms.and(blocks().map(is_kept)));
     }
 }

@@ -12,7 +12,7 @@ use pihorn_clauses::{Budget, Sort, Stop, Term, TermSet, Terms};
 use super::flatten::Flat;
 use super::pointers::{EXACT, Holder, Pointers};
 use crate::addresses::Addresses;
-use crate::program::{FunctionId, Instruction, Program, Statement};
+use crate::program::{Fault, FunctionId, Instruction, Program, Statement};
 use crate::words::Words;
 
 /// An array of at most this many elements gets a field for each, which engines find easier.
@@ -42,6 +42,8 @@ pub struct Objects {
     pub sites: BTreeMap<(FunctionId, usize), u64>,
     /// For each pointer that is followed, the tracked objects that it is expected to point to.
     pub expected: BTreeMap<Term, Vec<u64>>,
+    /// For each object, the variables and the objects that may hold its address.
+    pub holders: BTreeMap<u64, Vec<Holder>>,
     pub addresses: Addresses,
     /// Above every tracked object.
     pub ceiling: u64,
@@ -117,7 +119,19 @@ impl Objects {
             let own = accesses.remove(address).unwrap_or_default();
             object.fields = fields(terms, &own, object.size, &mut flat.unsigned);
         }
-        Ok(Objects { tracked, sites, expected, addresses, ceiling })
+        let mut holders = BTreeMap::<u64, Vec<Holder>>::new();
+        let is_variable = |register: Term| {
+            terms.name(register).is_some() && terms.width(register) == program.width
+        };
+        for (&holder, guess) in pointers.held.iter().filter(|_| program.checks.has(Fault::Leak)) {
+            if !matches!(holder, Holder::Register(register) if !is_variable(register)) {
+                guess
+                    .objects
+                    .iter()
+                    .for_each(|&object| holders.entry(object).or_default().push(holder));
+            }
+        }
+        Ok(Objects { tracked, sites, expected, holders, addresses, ceiling })
     }
 
     pub fn registers(&self, terms: &Terms) -> Vec<Term> {

@@ -13,8 +13,9 @@ use super::code::{Code, Site};
 use super::memory::{Memory, trimmed};
 use super::thread::{Access, Records, Status, Thread};
 use super::unknowns::Inputs;
-use super::value::Value;
+use super::value::{Value, mask};
 use super::witness::Event;
+use crate::libm::Computed;
 use crate::program::{Fault, FunctionId, Instruction, MemoryModel};
 
 /// The passes of loops after which the other threads get a turn. More makes fewer states, but a loop
@@ -227,7 +228,8 @@ impl<'p> Machine<'p> {
             Jump(_, to) if self.settle(site, 0)?.bits == 1 => {
                 return self.jump(site.entry + to as u32);
             }
-            Jump(..) | External(..) => {}
+            Jump(..) | External(..) | Approximate(_) => {}
+            Compute { function, .. } => self.compute(site, function),
             Check(fault, _) => {
                 let holds = self.operand(site, 0);
                 self.lessons.has_guessed |= holds.unknown != 0;
@@ -268,6 +270,14 @@ impl<'p> Machine<'p> {
         }
         self.thread.frame.site += 1;
         Ok(())
+    }
+
+    fn compute(&mut self, site: &Site, function: Computed) {
+        let args = (0..site.operands.len()).map(|nth| self.operand(site, nth));
+        let known: Option<Vec<u128>> =
+            args.map(|arg| (arg.unknown == 0).then_some(arg.bits)).collect();
+        let result = known.map_or(Value::ANY, |args| Value::known(function.evaluate(&args)));
+        self.thread.set(site.target, result.masked(mask(function.width())));
     }
 
     pub fn note(&mut self, event: Event) {

@@ -24,6 +24,10 @@ pub struct Described<'c> {
     pub args: &'c [Value],
 }
 
+fn is_bytes(of: &Type) -> bool {
+    *of == Type::Void || of.is_plain_char()
+}
+
 impl Described<'_> {
     /// The position of its format of this kind.
     pub fn format(&self, kind: Use) -> Option<usize> {
@@ -77,19 +81,21 @@ impl<'a> Lowering<'a> {
             Use::Printed => self.check_printed(arg, &args[at + 1..]),
             Use::Kept => self.unsupported(&format!("the memory that `{name}` keeps")),
             Use::Handle if self.is_handle(&arg.of) => {
+                if self.counts(Fault::Stream) {
+                    let closes = self.size(["fclose", "pclose", "closedir"].contains(&name).into());
+                    return self.call_with_words("__use_stream", &[arg.term, closes]).map(drop);
+                }
                 self.check(Fault::Dereference, |own| own.terms.not(own.is_zero(arg.term)));
                 Ok(())
             }
             Use::Read(factors) => self.check_read(name, arg, self.product(args, factors)?),
-            Use::Single if matches!(arg.of, Type::Pointer { is_const: true, .. }) => {
+            Use::Single if arg.of.points_to_const() => {
                 self.single(arg).map_or(Ok(()), |size| self.check_read(name, arg, size))
             }
-            Use::List if self.checks_access() || self.checks_races() => {
-                self.doubt(&format!("the memory that `{name}` reads"));
-                Ok(())
-            }
+
             _ if !self.checks_access() => Ok(()),
             Use::Scanned => self.check_scanned(arg, &args[at + 1..]),
+            Use::Line => self.check_room(arg, self.size(u64::MAX / 2)),
             Use::Unbounded => self.unsupported(&format!("the memory that `{name}` writes")),
             _ => self.written(call, at)?.map_or(Ok(()), |size| self.check_room(arg, size)),
         }
@@ -127,8 +133,7 @@ impl<'a> Lowering<'a> {
         for (at, (_, extent)) in args.iter_mut().enumerate().take(call.uses.len()) {
             if let Some(size) = self.written(call, at)? {
                 // With a buffer of anything else, a function of the user's may count elements.
-                let is_bytes =
-                    matches!(call.args[at].of.pointee(), Some(&Type::Void | &Type::CHAR));
+                let is_bytes = call.args[at].of.pointee().is_some_and(is_bytes);
                 *extent = (is_bytes || self.symbols[id].is_system).then_some(size);
             }
         }
@@ -159,19 +164,21 @@ impl<'a> Lowering<'a> {
             self.doubt(&what);
         }
         for (declared, (value, extent)) in declared.iter().zip(args) {
-            let Type::Pointer { to, is_const } = &declared.of else { continue };
-            let is_literal = self.literal(value.term).is_some();
-            if matches!(**to, Type::Function(_)) {
+            let (Some(to), is_const) = (declared.of.pointee(), declared.of.points_to_const())
+            else {
                 continue;
-            } else if self.checks_access() {
-                return self.unsupported(&what);
-            } else if (self.checks_races() && *is_const && !is_literal)
+            };
+            let is_literal = self.literal(value.term).is_some();
+            if matches!(to, Type::Function(_)) {
+                continue;
+            } else if (self.checks_access() && !(is_literal && is_const && !has_count))
+                || (self.checks_races() && is_const && !is_literal)
                 || (self.small(value.term) != Some(0)
                     && value.of.pointee().is_some_and(|own| self.leads_on(own)))
             {
                 self.doubt(&what);
             }
-            if has_count && !is_literal && matches!(**to, Type::Void | Type::CHAR) {
+            if has_count && !is_literal && is_bytes(to) {
                 *extent = None;
             }
         }
@@ -181,7 +188,7 @@ impl<'a> Lowering<'a> {
     /// Whether an object of this type may have a pointer through which a function could write, or call.
     fn leads_on(&self, of: &Type) -> bool {
         match of.bare() {
-            Type::Pointer { is_const, .. } => !is_const && !self.is_handle(of),
+            Type::Pointer(_) => !of.points_to_const() && !self.is_handle(of),
             Type::Void => true,
             Type::Array(element, _) => self.leads_on(element),
             Type::Record(id) if !self.is_stream(of) => self.layouts[*id]

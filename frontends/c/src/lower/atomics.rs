@@ -13,7 +13,6 @@ use crate::syntax::ast::Expression;
 use crate::types::Type;
 use crate::words::Words;
 
-const RELAXED: u64 = 0;
 const RELEASE: u32 = 3;
 const SEQUENTIAL: u32 = 5;
 
@@ -53,7 +52,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn atomic(&self, of: Type) -> Type {
         match (of.width(self.model), self.fixed_size(&of)) {
             _ if !self.needs.threads => of,
-            (Some(_), _) => Type::Atomic(of.bare().clone().into()),
+            (Some(_), _) => Type::Atomic(of.bare().clone().into()).qualified(of.qualifiers()),
             (None, size) => Type::Opaque {
                 name: "an atomic structure",
                 size: size.unwrap_or(0),
@@ -92,8 +91,11 @@ impl<'a> Lowering<'a> {
             ("__sync_synchronize", _) => self.synchronise(Instruction::Fence { is_full: true }),
             ("__atomic_thread_fence", [order]) => self.fence(self.order(order)?),
             ("__atomic_signal_fence", [_]) => {}
-            ("__atomic_always_lock_free" | "__atomic_is_lock_free", [_, _]) => {
-                return Ok(Some(self.boolean(Term::TRUE)));
+            ("__atomic_always_lock_free" | "__atomic_is_lock_free", [size, _]) => {
+                let fits =
+                    self.terms.or([1, 2, 4, 8]
+                        .map(|bytes| self.terms.eq(size.term, self.like(bytes, size.term))));
+                return Ok(Some(Value { term: self.flag(fits, 8), of: Type::BOOL }));
             }
             (_, [pointer, rest @ ..]) => {
                 let is_flag = matches!(name, "__atomic_test_and_set" | "__atomic_clear");
@@ -101,13 +103,10 @@ impl<'a> Lowering<'a> {
                 let Some(width) = of.width(self.model) else {
                     return self.unsupported("an atomic operation on what is no scalar");
                 };
-                // A compare-and-exchange ends with the order for its failure.
-                let order = rest
-                    .iter()
-                    .nth_back(usize::from(name.contains("compare_exchange")))
-                    .filter(|_| name.starts_with("__atomic_"));
-                self.program.has_relaxed_order |=
-                    order.is_some_and(|own| self.small(own.term) == Some(RELAXED));
+                self.doubt_weak_orders(name, rest)?;
+                if !name.contains("load") {
+                    self.check_write(pointer.term, self.size(1))?;
+                }
                 let shown = super::threads::pointee(args[0].text);
                 return self
                     .operation(name, &Cell { address: pointer.term, of, width, name: shown }, rest)
@@ -116,6 +115,25 @@ impl<'a> Lowering<'a> {
             _ => return self.unsupported(&format!("this call of `{name}`")),
         }
         Ok(Some(Value::NONE))
+    }
+
+    /// Each sequentially consistent run is one of C11's, but a weaker order allows more.
+    fn doubt_weak_orders(&mut self, name: &str, args: &[Value]) -> Result<()> {
+        if self.unit == 0 || !self.needs.threads || self.options.memory_model.is_some() {
+            return Ok(());
+        }
+        let count = match name {
+            _ if name.contains("compare_exchange") => 2,
+            _ => usize::from(name.starts_with("__atomic_") && name != "__atomic_init"),
+        };
+        let mut is_weak = vec![name.starts_with("__sync_lock_").into()];
+        for order in args.iter().rev().take(count) {
+            is_weak.push(self.terms.not(self.is_at_least(self.order(order)?, SEQUENTIAL)));
+        }
+        self.only_if(self.terms.or(is_weak), |lowering| {
+            lowering.doubt("without --mm, an atomic operation that is weaker than `seq_cst`")
+        });
+        Ok(())
     }
 
     fn operation(&mut self, name: &str, cell: &Cell, args: &[Value]) -> Result<Value> {
@@ -145,29 +163,24 @@ impl<'a> Lowering<'a> {
             ("__atomic_clear", [order]) => self.store_cell(cell, zero, self.order(order)?),
             ("__sync_lock_release", _) => self.store_cell(cell, zero, self.word(RELEASE, 32)),
             ("__atomic_test_and_set", [_]) => {
-                return Ok(typed(self.modify(cell, |_| (Term::TRUE, one))));
+                return Ok(typed(self.modify(cell, |_| one)));
             }
             ("__atomic_exchange_n" | "__sync_lock_test_and_set" | "__sync_swap", [value, ..]) => {
                 let value = given(self, value)?;
-                return Ok(typed(self.modify(cell, |_| (Term::TRUE, value))));
+                return Ok(typed(self.modify(cell, |_| value)));
             }
             ("__atomic_exchange", [from, to, _]) => {
                 let value = self.read(&at(from))?.term;
-                let old = self.modify(cell, |_| (Term::TRUE, value));
+                let old = self.modify(cell, |_| value);
                 self.write(&at(to), typed(old), None)?;
             }
             (
                 "__sync_bool_compare_and_swap" | "__sync_val_compare_and_swap",
                 [expected, desired, ..],
             ) => {
-                let (terms, expected, desired) =
-                    (self.terms, given(self, expected)?, given(self, desired)?);
-                let old = self.modify(cell, |old| (terms.eq(old, expected), desired));
-                return Ok(if name.contains("bool") {
-                    self.boolean(terms.eq(old, expected))
-                } else {
-                    typed(old)
-                });
+                let (expected, desired) = (given(self, expected)?, given(self, desired)?);
+                let (old, succeeds) = self.swap_if_equal(cell, expected, desired, Term::TRUE)?;
+                return Ok(if name.contains("bool") { self.boolean(succeeds) } else { typed(old) });
             }
             (
                 "__atomic_compare_exchange_n" | "__atomic_compare_exchange",
@@ -189,7 +202,7 @@ impl<'a> Lowering<'a> {
                     both if word == "nand" => terms.bits(BitOp::Not, &[both]),
                     result => result,
                 };
-                let old = self.modify(cell, |old| (Term::TRUE, next(old)));
+                let old = self.modify(cell, &next);
                 return Ok(typed(if returns_old { old } else { next(old) }));
             }
             _ => return self.unsupported(&format!("this call of `{name}`")),
@@ -213,21 +226,40 @@ impl<'a> Lowering<'a> {
                 terms.and([is_weak, self.truth(&choice)?])
             }
         };
-        let succeeds = |old: Term| terms.and([terms.eq(old, wanted), terms.not(slips)]);
-        let old = self.modify(cell, |old| (succeeds(old), desired));
-        self.only_if(terms.not(succeeds(old)), |lowering| {
+        let (old, succeeds) = self.swap_if_equal(cell, wanted, desired, terms.not(slips))?;
+        self.only_if(terms.not(succeeds), |lowering| {
             lowering.write(expected, Value { term: old, of: cell.of.clone() }, None)
         })
         .transpose()?;
-        Ok(Value { term: self.flag(succeeds(old), 8), of: Type::BOOL })
+        Ok(Value { term: self.flag(succeeds, 8), of: Type::BOOL })
     }
 
-    /// Returns the old value. `change` says whether to replace it, and by what.
-    fn modify(&mut self, cell: &Cell, change: impl FnOnce(Term) -> (Term, Term)) -> Term {
+    /// Returns the old value, and whether it was replaced.
+    fn swap_if_equal(
+        &mut self,
+        cell: &Cell,
+        wanted: Term,
+        desired: Term,
+        is_allowed: Term,
+    ) -> Result<(Term, Term)> {
         self.synchronise(Instruction::Begin);
         let old = self.load_cell(cell);
-        let (is_due, new) = change(old);
-        self.only_if(is_due, |lowering| lowering.put(cell, new));
+        let is_equal = if cell.of.pointee().is_some() {
+            self.same_address(old, wanted)?
+        } else {
+            self.terms.eq(old, wanted)
+        };
+        let succeeds = self.terms.and([is_equal, is_allowed]);
+        self.only_if(succeeds, |lowering| lowering.put(cell, desired));
+        self.synchronise(Instruction::End);
+        Ok((old, succeeds))
+    }
+
+    /// Returns the old value, which `change` replaces.
+    fn modify(&mut self, cell: &Cell, change: impl FnOnce(Term) -> Term) -> Term {
+        self.synchronise(Instruction::Begin);
+        let old = self.load_cell(cell);
+        self.put(cell, change(old));
         self.synchronise(Instruction::End);
         old
     }
@@ -274,16 +306,5 @@ impl<'a> Lowering<'a> {
             Instruction::Store { to: cell.address, value, is_atomic: true },
             Some((&cell.name, &cell.of)),
         );
-    }
-
-    /// Runs `work`, whose code takes effect where `condition` holds, unless that is nowhere.
-    fn only_if<T>(&mut self, condition: Term, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        (condition != Term::FALSE).then(|| {
-            let end = self.code.label();
-            self.jump(self.terms.not(condition), end);
-            let outcome = work(self);
-            self.code.place(end);
-            outcome
-        })
     }
 }

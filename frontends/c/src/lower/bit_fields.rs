@@ -49,7 +49,32 @@ impl Lowering<'_> {
         name: Option<&str>,
     ) -> Value {
         let bytes = self.load_as(address, 8 * bits.bytes(), name, notation(bits, &of));
-        self.field(self.slice(bytes, bits.first, bits.count), of)
+        let value = self.field(self.slice(bytes, bits.first, bits.count), of);
+        if (33..self.width(value.term)).contains(&bits.count) && !self.options.compiler.is_clang {
+            self.wide_fields.insert(value.term, bits.count);
+        }
+        value
+    }
+
+    /// gcc computes with a bit-field that is wider than `int` in the field's own width. A `result`
+    /// of `operands` that would differ there is not modelled.
+    pub(super) fn confine_to_field(&mut self, operands: &[&Value], result: &Value) {
+        let width = |operand: &&Value| {
+            self.wide_fields.get(&operand.term).copied().or(operand.of.width(self.model))
+        };
+        let Some(widest @ 33..64) = operands.iter().filter_map(width).max() else { return };
+        if matches!(result.of, Type::Integer { .. }) && self.width(result.term) > widest {
+            let narrow = self.resized(
+                self.slice(result.term, 0, widest),
+                self.width(result.term),
+                result.of.is_signed(),
+            );
+            self.refuse_unless(
+                self.terms.eq(narrow, result.term),
+                "arithmetic that leaves the width of a bit-field",
+            );
+            self.wide_fields.insert(result.term, widest);
+        }
     }
 
     pub(super) fn write_field(
@@ -61,6 +86,7 @@ impl Lowering<'_> {
         let around = name.map(|name| format!("the bit-fields around {name}"));
         let (around, mut stores) = (around.as_deref(), Vec::new());
         let old = self.load_as(address, 8 * bits.bytes(), around, Notation::Pointer);
+        self.initialised.insert(old);
         let part = |low: u32, count: u32| (count > 0).then(|| self.slice(old, low, count));
         let parts = [
             part(first + count, self.width(old) - first - count),

@@ -1,22 +1,19 @@
 //! Calls. A structure is passed as its address, and a structure that is returned goes to an address
-//! that is passed first. The arguments beyond the parameters are packed into one object.
+//! that is passed first.
 
 use std::rc::Rc;
 
 use pihorn_clauses::Term;
 
 use super::symbols::SymbolId;
-use super::value::{Object, Site, Value};
+use super::value::Value;
 use super::{Entity, Lowering};
 use crate::place::Result;
-use crate::program::{Instruction, Scalar};
-use crate::syntax::ast::{Declaration, Expression, Form};
+use crate::program::{Fault, Instruction, Scalar};
+use crate::syntax::ast::{Expression, Form};
 
 use crate::types::{Signature, Type};
 use crate::words::Words;
-
-/// Each packed argument takes a multiple of this many bytes.
-const SLOT: u64 = 8;
 
 /// An argument, with the size of the variable, member or array that it plainly points to.
 pub type Argument = (Value, Option<Term>);
@@ -28,6 +25,7 @@ impl<'a> Lowering<'a> {
         callee: &'a Expression<'a>,
         args: &'a [Expression<'a>],
     ) -> Result<Value> {
+        let is_result_used = !self.discarded.take().is_some_and(|call| std::ptr::eq(call, whole));
         let direct = match callee.form {
             Form::Name(name) => {
                 if let Some(value) = self.special_form(name, args)? {
@@ -39,15 +37,23 @@ impl<'a> Lowering<'a> {
             }
             _ => None,
         };
-        let mut values =
-            self.values(direct.is_none().then_some(callee).into_iter().chain(args))?.into_iter();
-        let pointer = direct.is_none().then(|| values.next()).flatten();
+        let (pointer, values) = self.arguments(direct.is_none().then_some(callee), args)?;
         let is_undefined = direct.is_some_and(|id| !self.symbols[id].has_body());
         let extents = args.iter().map(|arg| is_undefined.then(|| self.extent(arg)).flatten());
-        let values: Vec<Argument> = values.zip(extents).collect();
+        let values: Vec<Argument> = values.into_iter().zip(extents).collect();
         (self.place, self.claim) = (whole.place.clone(), args.first().map_or("", |own| own.text));
         match (direct, pointer) {
-            (Some(id), _) => self.call_symbol(id, values),
+            (Some(id), _) => {
+                self.check_non_null(id, &values);
+                let destination = self.member_written(id, args, &values)?;
+                self.is_result_used = is_result_used;
+                let result = self.call_symbol(id, values);
+                self.is_result_used = true;
+                destination.map_or(Ok(()), |words| {
+                    self.call_with_words("__stay_in_member", &words).map(drop)
+                })?;
+                result
+            }
             (None, pointer) => {
                 match pointer.as_ref().map(|pointer| (pointer.term, pointer.of.pointee())) {
                     Some((term, Some(Type::Function(signature)))) => {
@@ -59,12 +65,43 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// The values of the callee, if it is given, and of the arguments, in the compiler's order.
+    fn arguments(
+        &mut self,
+        callee: Option<&'a Expression<'a>>,
+        args: &'a [Expression<'a>],
+    ) -> Result<(Option<Value>, Vec<Value>)> {
+        let is_reversed = !self.options.compiler.is_clang && self.unit > 0;
+        let position = |nth: usize| if is_reversed { args.len() - 1 - nth } else { nth };
+        let mut values =
+            self.values(callee.into_iter().chain((0..args.len()).map(|nth| &args[position(nth)])))?;
+        let pointer = callee.map(|_| values.remove(0));
+        if is_reversed {
+            values.reverse();
+        }
+        Ok((pointer, values))
+    }
+
+    fn check_non_null(&mut self, id: SymbolId, args: &[Argument]) {
+        let lists = if self.unit > 0 { &self.symbols[id].non_null[..] } else { &[] };
+        let is_listed = |nth: usize| {
+            lists.iter().any(|positions| positions.is_empty() || positions.contains(&(nth + 1)))
+        };
+        let pointers = args
+            .iter()
+            .enumerate()
+            .filter(|(nth, (arg, _))| arg.of.pointee().is_some() && is_listed(*nth));
+        let unknown =
+            pointers.map(|(_, (arg, _))| arg.term).filter(|&pointer| self.base(pointer).is_none());
+        let holds = self.terms.not(self.terms.or(unknown.map(|pointer| self.is_zero(pointer))));
+        self.check(Fault::Argument, |_| holds);
+    }
+
     /// The function that `name` means, which a call declares if nothing else has.
     pub(super) fn function_named(&mut self, name: &'a str) -> Option<SymbolId> {
-        let name = name
-            .strip_prefix("__builtin_")
-            .filter(|plain| self.external.contains_key(plain))
-            .unwrap_or(name);
+        let is_known =
+            |plain: &&str| self.external.contains_key(plain) || super::is_intrinsic(plain);
+        let name = name.strip_prefix("__builtin_").filter(is_known).unwrap_or(name);
         match self.entity(name) {
             Some(Entity::Symbol(id)) => {
                 Some(id).filter(|&id| matches!(self.symbols[id].of, Type::Function(_)))
@@ -106,6 +143,10 @@ impl<'a> Lowering<'a> {
         else {
             return self.error("this is not a function");
         };
+        let (is_result_used, is_allocator) = (
+            std::mem::replace(&mut self.is_result_used, true),
+            symbol.unit == 0 && name.ends_with("alloc"),
+        );
         self.program.undefined.extend((!has_body).then(|| name.into()));
         let as_declared = |(at, (value, _)): (usize, &Argument)| {
             let declared =
@@ -127,13 +168,15 @@ impl<'a> Lowering<'a> {
             self.described(id, &values).map_or(Ok(()), |call| self.check_uses(call))?;
             self.forget_errno(name)?;
         }
-        if let Some(value) = self.intrinsic(name, has_body, &values, &signature.result)? {
+        if let Some(value) = self.intrinsic(id, &values, &signature.result, is_result_used)? {
             return Ok(value);
         } else if !has_body {
-            return self.call_undefined(id, &signature, &values, args);
+            return self.call_undefined(id, &signature, &values, args, is_result_used);
         }
         let function = self.symbol(id)?;
-        self.invoke(self.address(&function)?, &signature, args)
+        let result = self.invoke(self.address(&function)?, &signature, args)?;
+        self.blocks_of_heap.extend(is_allocator.then_some(result.term));
+        Ok(result)
     }
 
     pub(super) fn scalar(&self, of: &Type) -> Option<Scalar> {
@@ -154,7 +197,7 @@ impl<'a> Lowering<'a> {
 
     /// Leaves out the bits that are no value of the type `of`.
     pub(super) fn restrict(&mut self, term: Term, of: &Type) {
-        if *of == Type::BOOL {
+        if *of.bare() == Type::BOOL {
             self.emit(Instruction::Assume(self.below(term, self.like(2, term), false)));
         }
     }
@@ -176,12 +219,9 @@ impl<'a> Lowering<'a> {
         }
         let mut values = Vec::new();
         for (at, (value, _)) in args.into_iter().enumerate() {
-            let promoted = if matches!(value.of, Type::Float(_)) {
-                Type::Float(64)
-            } else {
-                value.of.promoted()
-            };
-            values.push(self.converted(value, signature.parameters.get(at).unwrap_or(&promoted))?);
+            let promoted =
+                if value.of == Type::Float(32) { Type::Float(64) } else { value.of.promoted() };
+            values.push(self.convert(value, signature.parameters.get(at).unwrap_or(&promoted))?);
         }
         let rest =
             signature.is_variadic.then(|| self.pack(values.split_off(wanted))).transpose()?;
@@ -194,42 +234,7 @@ impl<'a> Lowering<'a> {
         let args =
             place.into_iter().chain(values.iter().map(|value| value.term)).chain(rest).collect();
         self.emit(Instruction::Call { result, callee, args });
+        self.follow_long_jump();
         Ok(result.or(place).map_or(Value::NONE, |term| Value { term, of }))
-    }
-
-    fn pack(&mut self, values: Vec<Value>) -> Result<Term> {
-        let sizes: Vec<u64> = values
-            .iter()
-            .map(|value| Ok(self.fixed_size(&value.of)?.next_multiple_of(SLOT)))
-            .collect::<Result<_>>()?;
-        let (start, mut offset) = (self.stack_object(self.size(sizes.iter().sum())), 0);
-        for (value, size) in values.into_iter().zip(sizes) {
-            self.write(
-                &Object { of: value.of.clone(), site: Site::at(self.offset(start, offset)) },
-                value,
-                None,
-            )?;
-            offset += size;
-        }
-        Ok(start)
-    }
-
-    pub(super) fn next_argument(
-        &mut self,
-        list: &'a Expression<'a>,
-        named: &'a Declaration<'a>,
-    ) -> Result<Value> {
-        let (list, of) = (self.object(list, false)?, self.named_type(named)?);
-        let next = self.read(&list)?;
-        let address = self.kept(next.term, &next.of);
-        self.write(
-            &list,
-            Value {
-                term: self.offset(address, self.fixed_size(&of)?.next_multiple_of(SLOT)),
-                ..next
-            },
-            None,
-        )?;
-        self.read(&Object { of, site: Site::at(address) })
     }
 }

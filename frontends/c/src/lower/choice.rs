@@ -1,12 +1,13 @@
 //! `&&`, `||` and `?:`, which evaluate an operand only on some paths.
 
-use pihorn_clauses::Term;
+use pihorn_clauses::{Term, with_stack};
 
-use super::Lowering;
 use super::expression::Node;
 use super::value::Value;
+use super::{Entity, Lowering};
 use crate::place::Result;
 use crate::program::Instruction;
+use crate::syntax::ast::Form;
 use crate::types::Type;
 use crate::words::Words;
 
@@ -38,6 +39,41 @@ impl<'a> Lowering<'a> {
         Ok(Value { term: result, of: Type::INT })
     }
 
+    /// Whether `expression`, which has `value`, is an integer constant 0, or that cast to `void *`.
+    fn is_null_constant(&self, expression: Node<'a>, value: &Value) -> bool {
+        let is_typed = matches!(&value.of, Type::Pointer(to) if **to != Type::Void);
+        !is_typed && self.small(value.term) == Some(0) && self.is_constant_expression(expression)
+    }
+
+    /// Whether `expression` is constant by its form, and not only because it folds.
+    fn is_constant_expression(&self, expression: Node<'a>) -> bool {
+        let is_constant = |operand: Node<'a>| with_stack(|| self.is_constant_expression(operand));
+        match &expression.form {
+            Form::Name(name) => matches!(self.entity(name), Some(Entity::Constant(..))),
+            Form::Unary("+" | "-" | "~" | "!", operand) | Form::Cast(_, operand) => {
+                is_constant(operand)
+            }
+            Form::Binary(operator, left, right) => {
+                *operator != "," && is_constant(left) && is_constant(right)
+            }
+            Form::Conditional(test, then, otherwise) => {
+                is_constant(test)
+                    && then.as_deref().is_none_or(is_constant)
+                    && is_constant(otherwise)
+            }
+            Form::Call(callee, _) => callee.text.starts_with("__builtin_"),
+            form => matches!(
+                form,
+                Form::Number(_)
+                    | Form::Character(_)
+                    | Form::Measure(..)
+                    | Form::Offset(..)
+                    | Form::Compatible(..)
+                    | Form::Generic(..)
+            ),
+        }
+    }
+
     pub(super) fn conditional(
         &mut self,
         condition: Node<'a>,
@@ -58,21 +94,20 @@ impl<'a> Lowering<'a> {
         let before = self.code.length();
         let b = self.value(otherwise)?;
         is_plain &= self.code.length() == before || holds == Term::TRUE;
-        let is_general = |value: &Value| {
-            value.of.pointee().is_none_or(|to| *to == Type::Void && value.term == self.size(0))
-        };
-        let of = match a.of.common(&b.of, self.model) {
-            Some(of) => of,
-            None if a.of == Type::Void || b.of == Type::Void => Type::Void,
-            None => {
-                if is_general(&a) && b.of.pointee().is_some()
-                    || (!is_general(&b) && b.of.pointee() == Some(&Type::Void))
-                {
-                    b.of.clone()
-                } else {
-                    a.of.clone()
-                }
+        let of = match (a.of.common(&b.of, self.model), &a.of, &b.of) {
+            (Some(of), ..) => of,
+            (_, Type::Void, _) | (_, _, Type::Void) => Type::Void,
+            (_, Type::Pointer(_), _) if self.is_null_constant(otherwise, &b) => a.of.clone(),
+            (_, _, Type::Pointer(_)) if self.is_null_constant(then.unwrap_or(condition), &a) => {
+                b.of.clone()
             }
+            (_, Type::Pointer(first), Type::Pointer(second)) => {
+                let (to, other) =
+                    if *second.bare() == Type::Void { (second, first) } else { (first, second) };
+                to.qualified(other.qualifiers()).pointer()
+            }
+            (_, _, Type::Pointer(_)) => b.of.clone(),
+            _ => a.of.clone(),
         };
         let (a, b) = (self.converted(a, &of)?.term, self.converted(b, &of)?.term);
         if is_plain {

@@ -5,20 +5,18 @@
 
 use std::cell::LazyCell;
 
-use pihorn_clauses::{IdVec, Sort, Term, define_id};
+use pihorn_clauses::{IdVec, Sort, Term, Terms, define_id};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
+use super::order::Tracker;
 use super::statement::Cases;
-use super::value::Value;
+use super::value::{Object, Value};
 use crate::place::{Place, Result};
-use crate::program::{Fault, Instruction, Notation, Property, Statement};
+use crate::program::{Checks, Instruction, Notation, Statement};
 use crate::syntax::literal::spelled;
 use crate::types::Type;
 use crate::words::Words;
-
-/// The one value of a byte that ends a doubted run. Random runs seldom choose it.
-const DOUBTED: u32 = 90;
 
 define_id! {
     /// A position in the code.
@@ -32,6 +30,8 @@ pub(super) enum Item {
     Jump(Term, LabelId, usize, Place),
     Enter(usize, Place),
     Leave(usize, Place),
+    /// Follows a `longjmp`, if one is under way. It has the block that it stands in.
+    Unwind(usize, Place),
 }
 
 #[derive(Default)]
@@ -41,6 +41,8 @@ pub struct Block {
     pub objects: Vec<(Term, Option<Term>)>,
     /// The variables whose declaration a jump could pass.
     pub registers: Vec<Term>,
+    /// The variables that are cleared at its end, so that they keep no block from being lost.
+    pub roots: Vec<Term>,
 }
 
 /// Where `break` and `continue` lead.
@@ -69,6 +71,16 @@ pub struct Code<'a> {
     pub end: LabelId,
     /// The register for the address of the arguments beyond the parameters.
     pub rest: Option<Term>,
+    /// `__func__`, once it is used.
+    pub name_object: Option<Object>,
+    /// The checks that are left out.
+    pub unchecked: Checks,
+    /// Whether it is a function that something calls.
+    pub has_caller: bool,
+    /// For each `setjmp`, the register for the number that it has stored, and where a `longjmp` lands.
+    pub landings: Vec<(Term, LabelId)>,
+    /// The registers that start as 0.
+    pub zeroed: Vec<Term>,
 }
 
 impl Default for Code<'_> {
@@ -90,6 +102,11 @@ impl Default for Code<'_> {
             result: None,
             end,
             rest: None,
+            name_object: None,
+            unchecked: Checks::default(),
+            has_caller: false,
+            landings: Vec::new(),
+            zeroed: Vec::new(),
         }
     }
 }
@@ -150,11 +167,11 @@ impl Code<'_> {
         )
     }
 
-    fn leaving(&self, block: usize) -> impl Iterator<Item = Instruction> {
-        self.blocks[block]
-            .objects
-            .iter()
-            .map(|&(object, _)| Instruction::Release { object, on_heap: false })
+    fn leaving(&self, terms: &Terms, block: usize) -> impl Iterator<Item = Instruction> {
+        let Block { objects, roots, .. } = &self.blocks[block];
+        let releases =
+            objects.iter().map(|&(object, _)| Instruction::Release { object, on_heap: false });
+        releases.chain(roots.iter().map(|&root| Instruction::Assign(root, terms.like(0, root))))
     }
 }
 
@@ -166,6 +183,7 @@ impl Lowering<'_> {
     /// Emits an instruction that gives a value to something of a type, under the user's name for it.
     pub(super) fn emit_shown(&mut self, instruction: Instruction, shown: Option<(&str, &Type)>) {
         let shown = shown.map(|(name, of)| (spelled(name).into(), notation(of)));
+        self.order.note(&instruction);
         self.code.items.push(Item::Plain(Statement {
             instruction,
             place: self.place.clone(),
@@ -184,46 +202,39 @@ impl Lowering<'_> {
         }
     }
 
-    /// Emits the check, if its fault counts.
-    pub(super) fn check(&mut self, fault: Fault, holds: impl FnOnce(&Self) -> Term) {
-        if !self.program.checks.has(fault) {
-            return;
+    /// Runs `work`, whose code takes effect where `condition` holds, unless that is nowhere.
+    pub(super) fn only_if<T>(
+        &mut self,
+        condition: Term,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> Option<T> {
+        if condition == Term::TRUE {
+            return Some(work(self));
         }
-        let (holds, location) = (holds(self), self.place.location());
-        if holds != Term::TRUE
-            && !self.options.excused.iter().any(|own| own.0 == fault && own.1 == location)
-        {
-            self.emit(Instruction::Check(fault, holds));
-        }
-        if self.unit > 0 && (holds != Term::TRUE || fault == Fault::Assertion) {
-            let text = if fault == Fault::Assertion { self.claim } else { "" };
-            let text = text
-                .strip_prefix('"')
-                .and_then(|own| own.strip_suffix('"'))
-                .unwrap_or(text)
-                .to_owned();
-            self.program.properties.push(Property {
-                fault,
-                function: self.code.name.into(),
-                location,
-                text,
-            });
-        }
+        (condition != Term::FALSE).then(|| {
+            let end = self.code.label();
+            self.jump(self.terms.not(condition), end);
+            let outcome = work(self);
+            self.code.place(end);
+            outcome
+        })
     }
 
-    /// Ends the runs of which `holds` is false, because `what` is not modelled.
-    pub(super) fn refuse_unless(&mut self, holds: Term, what: &str) {
+    /// Runs `then` and `otherwise`, whose code takes effect where `condition` holds, and elsewhere.
+    pub(super) fn either(
+        &mut self,
+        condition: Term,
+        then: impl FnOnce(&mut Self) -> Result<()>,
+        otherwise: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let end = self.code.label();
-        self.jump(holds, end);
-        self.emit(Instruction::Unsupported(self.place.unsupported(what).into()));
+        self.only_if(condition, |lowering| then(lowering).map(|()| lowering.jump(Term::TRUE, end)))
+            .transpose()?;
+        if condition != Term::TRUE {
+            otherwise(self)?;
+        }
         self.code.place(end);
-    }
-
-    /// Allows no proof past this point, because `what` is not modelled. Runs still go on, and may fail.
-    pub(super) fn doubt(&mut self, what: &str) {
-        let choice = self.register(None, &Type::CHAR);
-        self.emit(Instruction::Input(choice));
-        self.refuse_unless(self.terms.not(self.terms.eq(choice, self.like(DOUBTED, choice))), what);
+        Ok(())
     }
 
     pub(super) fn jump(&mut self, condition: Term, label: LabelId) {
@@ -256,6 +267,7 @@ impl Lowering<'_> {
         let (register, is_fixed) =
             (self.register(None, &Type::Void), self.terms.as_bits(size).is_some());
         self.code.block().objects.push((register, is_fixed.then_some(size)));
+        self.automatic.insert(register, None);
         if !is_fixed {
             self.emit(Instruction::Allocate { register, size, on_heap: false });
         }
@@ -331,14 +343,21 @@ impl Lowering<'_> {
     ) -> Result<T> {
         let scratch = Code { name: self.code.name, rest: self.code.rest, ..Code::default() };
         let (code, blocks) = (std::mem::replace(&mut self.code, scratch), self.blocks.len());
+        let order = std::mem::replace(&mut self.order, Tracker::idle());
         let outcome = work(self);
         self.blocks.truncate(blocks);
-        self.code = code;
+        (self.code, self.order) = (code, order);
         outcome
     }
 
     /// The instructions of the current function, whose outermost block is never left.
     pub(super) fn finish_code(&mut self) -> Result<Vec<Statement>> {
+        self.resolve_long_jumps();
+        self.insert(Mark(0, 0, Exits::default(), 0), |lowering| {
+            for register in std::mem::take(&mut lowering.code.zeroed) {
+                lowering.emit(Instruction::Assign(register, lowering.like(0, register)));
+            }
+        });
         let mut code = std::mem::take(&mut self.code);
         code.items.insert(0, Item::Enter(0, self.place.clone()));
         code.items.push(Item::Label(code.end));
@@ -349,9 +368,12 @@ impl Lowering<'_> {
         for item in std::mem::take(&mut code.items) {
             match item {
                 Item::Plain(statement) => body.push(statement),
+                Item::Unwind(..) => {}
                 Item::Label(label) => positions[label] = body.len(),
                 Item::Enter(block, place) => body.extend(code.entering(block).map(at(place))),
-                Item::Leave(block, place) => body.extend(code.leaving(block).map(at(place))),
+                Item::Leave(block, place) => {
+                    body.extend(code.leaving(self.terms, block).map(at(place)))
+                }
                 Item::Jump(mut condition, label, block, place) => {
                     let target = code.labels[label]
                         .ok_or_else(|| place.error("this jumps to a label that is not defined"))?;
@@ -359,7 +381,7 @@ impl Lowering<'_> {
                     let left = from
                         .iter()
                         .filter(|own| !to.contains(own))
-                        .flat_map(|&own| code.leaving(own));
+                        .flat_map(|&own| code.leaving(self.terms, own));
                     let entered = to
                         .iter()
                         .rev()

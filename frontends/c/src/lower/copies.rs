@@ -3,7 +3,9 @@
 use pihorn_clauses::Term;
 
 use super::Lowering;
-use crate::program::{Instruction, Notation};
+use crate::addresses::Addresses;
+use crate::program::{Fault, Instruction, Notation};
+use crate::types::DataModel;
 use crate::words::Words;
 
 const MOST_BYTES_BY_WORDS: u64 = 128;
@@ -36,6 +38,25 @@ impl Lowering<'_> {
             .small(size)
             .filter(|own| self.needs.threads && (1..=MOST_BYTES_BY_WORDS).contains(own))?;
         Some(Pieces { size, step: (1 << size.trailing_zeros()).min(self.model.width() / 8) })
+    }
+
+    /// Checks that a copy's blocks do not overlap. As for the sanitizers, they may be the same.
+    pub(super) fn check_apart(&mut self, to: Term, from: Term, size: Term) {
+        let are_apart = self.base(to).zip(self.base(from)).is_some_and(|(a, b)| a != b);
+        if are_apart || !self.counts(Fault::Overlap) {
+            return;
+        }
+        let terms = self.terms;
+        let meet = terms.or([self.is_within(to, from, size), self.is_within(from, to, size)]);
+        let overlap = terms.and([meet, terms.not(terms.eq(to, from))]);
+        // A block that is larger than its room runs over the addresses of the next.
+        if self.terms.as_bits(size).is_none() && self.model == DataModel::Ilp32 {
+            let is_large = self.below(self.size(Addresses::open_room(32) / 32), size, false);
+            self.only_if(terms.and([overlap, is_large]), |lowering| {
+                lowering.approximate("the addresses of very large blocks")
+            });
+        }
+        self.require(Fault::Overlap, terms.not(overlap));
     }
 
     /// `name` is the user's for what is written.

@@ -5,35 +5,68 @@ use std::rc::Rc;
 use pihorn_clauses::{BitOp, Int, Term, with_stack};
 
 use super::{Entity, Lowering};
+use crate::floats::EXTENDED;
 use crate::place::Result;
+use crate::program::Fault;
 use crate::syntax::ast::{
-    Attribute, Base, Declaration, Declarator, Expression, Operand, Specifiers, Step,
+    Attribute, Base, Declaration, Declarator, Expression, Form, Operand, Specifiers, Step,
 };
-use crate::types::{DataModel, Layout, Placement, Rank, Signature, Type};
+use crate::types::{Qualifiers, Rank, Signature, Type};
 use crate::words::Words;
 
 /// The largest object, in bytes.
-const MAX_SIZE: u64 = 1 << 48;
+pub const MAX_SIZE: u64 = 1 << 48;
 
 impl<'a> Lowering<'a> {
     /// The type of a declaration with one declarator.
     pub(super) fn named_type(&mut self, named: &'a Declaration<'a>) -> Result<Type> {
+        self.written_type(named).map(|of| of.bare().clone())
+    }
+
+    /// The same, with its qualifiers and its alignment.
+    pub(super) fn written_type(&mut self, named: &'a Declaration<'a>) -> Result<Type> {
         let base = self.base_type(&named.specifiers)?;
-        Ok(self.declared_type(base, &named.specifiers, &named.declarators[0])?.bare().clone())
+        self.declared_type(base, &named.specifiers, &named.declarators[0])
+    }
+
+    pub(super) fn are_compatible(&self, a: &Type, b: &Type) -> bool {
+        a.is_compatible(b, &|m, n| self.small(m).zip(self.small(n)).is_none_or(|(m, n)| m == n))
+    }
+
+    /// The result of `_Alignof`, or of `__alignof__`, which gives what a variable would get.
+    pub(super) fn alignment_of(&mut self, word: &str, operand: &'a Operand<'a>) -> Result<u64> {
+        let of = match operand {
+            Operand::Type(named) => self.written_type(named)?,
+            Operand::Value(value) => {
+                if let Form::Name(name) = value.form
+                    && let Some(scope) = self.scopes().find(|scope| scope.names.contains_key(name))
+                    && let Some(&alignment) = scope.alignments.get(name)
+                {
+                    return Ok(alignment);
+                }
+                self.full_type_of(value)?
+            }
+        };
+        let is_preferred = word == "__alignof__" && !matches!(of, Type::Aligned(..));
+        let preferred =
+            of.scalar_size(self.model).filter(|size| is_preferred && size.is_power_of_two());
+        Ok(preferred.unwrap_or(of.alignment(self.model, &self.layouts)))
     }
 
     pub(super) fn base_type(&mut self, specifiers: &'a Specifiers<'a>) -> Result<Type> {
-        let of = self.unqualified_type(specifiers)?;
-        // An atomic object that one instruction can move is aligned to its size.
+        let (of, qualifiers) =
+            (self.unqualified_type(specifiers)?, Qualifiers::among(&specifiers.words));
         if !specifiers.has("_Atomic") {
-            return Ok(of);
+            return Ok(of.qualified(qualifiers));
         }
-        Ok(match self.fixed_size(&of) {
+        // An atomic object that one instruction can move is aligned to its size.
+        let atomic = match self.fixed_size(&of) {
             Ok(size @ (2 | 4 | 8 | 16)) if size > of.alignment(self.model, &self.layouts) => {
                 Type::Aligned(self.atomic(of).into(), size)
             }
             _ => self.atomic(of),
-        })
+        };
+        Ok(atomic.qualified(qualifiers))
     }
 
     /// A new structure or union, which is incomplete.
@@ -51,9 +84,15 @@ impl<'a> Lowering<'a> {
                 Some(Entity::Type(of)) => Ok(of),
                 _ => self.unsupported(&format!("the type `{name}`")),
             },
+            Some(Base::TypeOf(operand)) if specifiers.has("typeof_unqual") => {
+                Ok(self.operand_type(operand, true)?.unqualified())
+            }
             Some(Base::TypeOf(operand)) => self.operand_type(operand, true),
-            Some(Base::Enumeration { tag, members, attributes }) => {
-                self.enumeration(*tag, members.as_deref(), attributes)
+            Some(Base::Unsupported(name)) => Ok(Type::Opaque { name, size: 0, alignment: 1 }),
+            Some(Base::Enumeration { tag, underlying, members, attributes }) => {
+                let underlying =
+                    underlying.as_ref().map(|fixed| self.base_type(fixed)).transpose()?;
+                self.enumeration(*tag, underlying, members.as_deref(), attributes)
             }
             Some(Base::Record { is_union, tag, members, attributes, packing }) => {
                 let known = tag.and_then(|tag| {
@@ -82,9 +121,9 @@ impl<'a> Lowering<'a> {
         even_behind: bool,
     ) -> Result<Type> {
         match operand {
-            Operand::Type(named) => self.named_type(named),
+            Operand::Type(named) => self.written_type(named),
             Operand::Value(value) => {
-                let of = self.type_of(value)?;
+                let of = self.full_type_of(value)?.unaligned().clone();
                 let mut layers = std::iter::successors(Some(&of), |own| match own.bare() {
                     Type::Array(inner, _) => Some(inner),
                     other => other.pointee().filter(|_| even_behind),
@@ -110,17 +149,11 @@ impl<'a> Lowering<'a> {
                 Type::Float(64)
             }
             () if has("_Float16") => opaque("`_Float16`", 2, 2),
-            () if has("_Float128") || has("__float128") => opaque("`_Float128`", 16, 16),
-            () if has("double") || has("_Float64x") || has("__float80") => {
-                if self.model == DataModel::Lp64 {
-                    opaque("`long double`", 16, 16)
-                } else {
-                    opaque("`long double`", 12, 4)
-                }
-            }
+            () if has("_Float128") || has("__float128") => Type::Float(128),
+            () if has("double") || has("_Float64x") || has("__float80") => Type::Float(EXTENDED),
             () if has("void") => Type::Void,
             () if has("_Bool") => Type::BOOL,
-            () if has("char") && !has("signed") && !has("unsigned") => Type::CHAR,
+            () if has("char") && !has("signed") && !has("unsigned") => self.plain_char(),
             () => {
                 let ranks = [
                     (has("char"), Rank::Char),
@@ -150,10 +183,10 @@ impl<'a> Lowering<'a> {
         specifiers: &'a Specifiers<'a>,
         declarator: &'a Declarator<'a>,
     ) -> Result<Type> {
-        let (mut of, mut is_const) = (base, specifiers.has("const"));
+        let (qualifiers, mut of) = (base.qualifiers(), base);
         for attribute in specifiers.attributes.iter().chain(&declarator.attributes) {
-            match (attribute, &mut of) {
-                (Attribute::Mode(mode), Type::Integer { rank, .. }) => {
+            match (attribute, of.bare()) {
+                (Attribute::Mode(mode), &Type::Integer { signed, .. }) => {
                     let ranks = [
                         ("QI", Rank::Char),
                         ("byte", Rank::Char),
@@ -162,7 +195,9 @@ impl<'a> Lowering<'a> {
                         ("DI", Rank::LongLong),
                         ("TI", Rank::Int128),
                     ];
-                    *rank = ranks.iter().find(|own| own.0 == *mode).map_or(Rank::Long, |own| own.1);
+                    let rank =
+                        ranks.iter().find(|own| own.0 == *mode).map_or(Rank::Long, |own| own.1);
+                    of = Type::Integer { rank, signed }.qualified(qualifiers);
                 }
                 (Attribute::Mode(_) | Attribute::Other("vector_size"), _) => {
                     of = Type::Opaque { name: "a vector", size: 0, alignment: 1 }
@@ -172,9 +207,8 @@ impl<'a> Lowering<'a> {
         }
         for step in &declarator.steps {
             of = match step {
-                Step::Pointer => {
-                    Type::Pointer { to: Rc::new(of), is_const: std::mem::take(&mut is_const) }
-                }
+                Step::Pointer => of.pointer(),
+                Step::Qualify(qualifiers) => of.qualified(*qualifiers),
                 Step::Atomic => self.atomic(of),
                 Step::Array(length) => Type::Array(
                     Rc::new(of),
@@ -210,10 +244,7 @@ impl<'a> Lowering<'a> {
         for parameter in parameters {
             let of = match with_stack(|| self.named_type(parameter))? {
                 Type::Void => continue,
-                Type::Array(to, _) => Type::Pointer {
-                    to,
-                    is_const: parameter.declarators[0].is_const(&parameter.specifiers),
-                },
+                Type::Array(to, _) => Type::Pointer(to),
                 function @ Type::Function(_) => function.pointer(),
                 of => of,
             };
@@ -225,7 +256,12 @@ impl<'a> Lowering<'a> {
 
     fn length(&mut self, length: &'a Expression<'a>) -> Result<Term> {
         let (value, size_type) = (self.value(length)?, Type::size_type(self.model, false));
-        let term = self.converted(value, &size_type)?.term;
+        let term = self.converted(value.clone(), &size_type)?.term;
+        if self.terms.as_bits(term).is_none() {
+            let is_positive =
+                self.below(self.like(0, value.term), value.term, value.of.is_signed());
+            self.check(Fault::Bounds, |_| is_positive);
+        }
         match self.terms.as_bits(term) {
             Some(bits) if bits.signed() < Int::ZERO => {
                 self.error("an array cannot have a negative length")
@@ -270,114 +306,6 @@ impl<'a> Lowering<'a> {
         Ok(greatest)
     }
 
-    fn layout(
-        &mut self,
-        is_union: bool,
-        members: &'a [Declaration<'a>],
-        attributes: &'a [Attribute<'a>],
-        packing: Option<u64>,
-    ) -> Result<Layout> {
-        if let Some(Attribute::Other(name)) =
-            attributes.iter().find(|own| matches!(own, Attribute::Other(_)))
-        {
-            return self.unsupported(&format!("the attribute `{name}`"));
-        }
-        let mut layout = Layout::new(is_union);
-        for Declaration { specifiers, declarators, .. } in members {
-            let base = self.base_type(specifiers)?;
-            for declarator in declarators {
-                self.place = declarator.place.clone();
-                let (of, own) = (
-                    self.declared_type(base.clone(), specifiers, declarator)?,
-                    specifiers.attributes.iter().chain(&declarator.attributes),
-                );
-                let is_packed = own
-                    .clone()
-                    .chain(attributes)
-                    .any(|attribute| matches!(attribute, Attribute::Packed));
-                let natural = of.alignment(self.model, &self.layouts);
-                let alignment = self
-                    .alignment_in(own)?
-                    .unwrap_or(1)
-                    .max(if is_packed { 1 } else { natural })
-                    .min(packing.unwrap_or(u64::MAX));
-                let size =
-                    if matches!(of, Type::Array(_, None)) { 0 } else { self.fixed_size(&of)? };
-                let bits = declarator.bits.as_ref().map(|bits| self.count(bits)).transpose()?;
-                if layout.size > MAX_SIZE
-                    || bits.is_some_and(|bits| {
-                        bits > 8 * size || !matches!(of.bare(), Type::Integer { .. })
-                    })
-                {
-                    return self.error("this member is too large for its type");
-                } else if bits == Some(0) && declarator.name.is_some() {
-                    return self.error("a bit-field with a name needs at least one bit");
-                }
-                let placement = Placement {
-                    size,
-                    alignment,
-                    natural,
-                    is_packed: is_packed || packing.is_some(),
-                };
-                layout.add(
-                    declarator.name,
-                    of.unaligned().clone(),
-                    bits.map(|bits| bits as u32),
-                    &placement,
-                );
-            }
-        }
-        layout.align(self.alignment_in(attributes.iter())?.unwrap_or(1));
-        Ok(layout)
-    }
-
-    fn enumeration(
-        &mut self,
-        tag: Option<&'a str>,
-        members: Option<&'a [(&'a str, Option<Expression<'a>>)]>,
-        attributes: &[Attribute],
-    ) -> Result<Type> {
-        let unsigned = Type::Integer { rank: Rank::Int, signed: false };
-        let Some(members) = members else {
-            return Ok(tag
-                .and_then(|tag| self.scopes().find_map(|scope| scope.tags.get(tag)))
-                .cloned()
-                .unwrap_or(unsigned));
-        };
-        let model = self.model;
-        let narrowest = |least: Rank, low: &Int, high: &Int| {
-            let types = [Rank::Char, Rank::Short, Rank::Int, Rank::Long, Rank::LongLong]
-                .into_iter()
-                .filter(|&rank| rank >= least);
-            let fits = |of: &Type| {
-                let limit =
-                    Int::power_of_two(of.width(model).unwrap_or(8) - u32::from(of.is_signed()));
-                *high < limit && -&limit <= *low
-            };
-            types
-                .map(|rank| Type::Integer { rank, signed: *low < Int::ZERO })
-                .find(fits)
-                .unwrap_or(Type::Integer { rank: Rank::Int128, signed: true })
-        };
-        let (mut next, mut low, mut high) = (Int::ZERO, Int::ZERO, Int::ZERO);
-        for (name, value) in members {
-            let value = value.as_ref().map_or(Ok(next), |value| self.constant(value))?;
-            let of = if narrowest(Rank::Int, &value.clone().min(-Int::ONE), &value) == Type::INT {
-                Type::INT
-            } else {
-                narrowest(Rank::Int, &value, &value)
-            };
-            let constant =
-                Entity::Constant(self.word(value.clone(), of.width(model).unwrap_or(32)), of);
-            self.scope().names.insert(name, constant);
-            (next, low, high) = (&value + &Int::ONE, low.min(value.clone()), high.max(value));
-        }
-        let is_packed = attributes.iter().any(|attribute| matches!(attribute, Attribute::Packed));
-        let of = narrowest(if is_packed { Rank::Char } else { Rank::Int }, &low, &high);
-        self.scope().tags.extend(tag.map(|tag| (tag, of.clone())));
-        Ok(of)
-    }
-
     /// The bytes in an object of this type.
     pub(super) fn size_of(&self, of: &Type) -> Result<Term> {
         Ok(match of.bare() {
@@ -396,7 +324,7 @@ impl<'a> Lowering<'a> {
             Type::Array(..) | Type::Record(_) => return self.error("this type is incomplete"),
             Type::Opaque { name, size: 0, .. } => return self.unsupported(name),
             Type::Opaque { size, .. } => self.size(*size),
-            other => self.size(other.width(self.model).map_or(1, |width| u64::from(width / 8))),
+            other => self.size(other.scalar_size(self.model).unwrap_or(1)),
         })
     }
 

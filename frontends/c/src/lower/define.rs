@@ -5,6 +5,7 @@ use pihorn_clauses::Term;
 use super::Lowering;
 use super::code::Code;
 use super::intrinsic::{ASSERTIONS, ERRORS};
+use super::order::Tracker;
 use super::symbols::{Symbol, SymbolId};
 use super::threads::{is_atomic_function, public_name};
 use super::value::{Object, Site};
@@ -27,7 +28,8 @@ impl<'a> Lowering<'a> {
             return Ok(Object { of, site });
         }
         let is_per_thread = self.needs.threads && is_thread_local;
-        let is_addressed = self.units.iter().any(|unit| unit.addressed.contains(name));
+        let is_addressed = self.needs.changing.contains(&id)
+            || self.units.iter().any(|unit| unit.addressed.contains(name));
         let site = match &of {
             Type::Function(_) => {
                 let function = self.add_function()?;
@@ -51,9 +53,10 @@ impl<'a> Lowering<'a> {
                 Site::at(register)
             }
             _ => {
-                let size = self.fixed_size(&of).or_else(|_| {
-                    self.unsupported(&format!("`{name}`, whose size is not known,"))
-                })?;
+                let size =
+                    self.symbols[id].extent.map_or_else(|| self.fixed_size(&of), Ok).or_else(
+                        |_| self.unsupported(&format!("`{name}`, whose size is not known,")),
+                    )?;
                 let address = self.reserve(size)?;
                 self.program.statics.insert(
                     address,
@@ -84,11 +87,28 @@ impl<'a> Lowering<'a> {
 
     /// Adds to the code that runs before the entry function.
     pub(super) fn at_start(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let start = Code { name: self.code.name, ..std::mem::take(&mut self.start) };
-        let own = std::mem::replace(&mut self.code, start);
+        // The compiler evaluates that, so none of it fails.
+        let start = Code {
+            name: self.code.name,
+            unchecked: Fault::all().collect(),
+            ..std::mem::take(&mut self.start)
+        };
+        let outer = (
+            std::mem::replace(&mut self.code, start),
+            std::mem::replace(&mut self.order, Tracker::idle()),
+        );
         let outcome = self.tolerating(work);
-        self.start = std::mem::replace(&mut self.code, own);
+        (self.start, self.order) = (std::mem::replace(&mut self.code, outer.0), outer.1);
         outcome
+    }
+
+    /// The code that runs before the entry function. An initialiser may read a constant that is
+    /// defined earlier, so they keep the order of the text.
+    pub(super) fn initialisation(&mut self) -> Result<Vec<Statement>> {
+        self.code = std::mem::take(&mut self.start);
+        self.initialisers.sort_by_key(|(rank, _)| *rank);
+        self.code.items.extend(self.initialisers.drain(..).flat_map(|(_, items)| items));
+        self.finish_code()
     }
 
     /// Lowers the body or the initialiser of a symbol at file scope.
@@ -111,6 +131,13 @@ impl<'a> Lowering<'a> {
         self.code = Code {
             name,
             result: result.map(|register| (signature.result.clone(), register)),
+            has_caller: true,
+            // The library wraps and converts as the processor does.
+            unchecked: if self.unit == 0 {
+                [Fault::UnsignedOverflow, Fault::Conversion].into_iter().collect()
+            } else {
+                self.symbols[id].unchecked
+            },
             ..Code::default()
         };
         parameters.extend(result.filter(|_| !is_scalar));
@@ -122,6 +149,9 @@ impl<'a> Lowering<'a> {
         self.tolerating(|lowering| {
             lowering.in_block(|lowering| lowering.function_body(id, &signature, &mut parameters))
         })?;
+        if self.symbols[id].never_returns && definition.is_some() && self.unit > 0 {
+            self.check(Fault::Unreachable, |_| Term::FALSE);
+        }
         if let Some(result) = result.filter(|_| is_scalar) {
             self.emit(Instruction::Input(result));
         }
@@ -182,7 +212,7 @@ impl<'a> Lowering<'a> {
         let (name, initialiser, is_defined) =
             (*name, initialiser.filter(|_| !is_open), *is_defined && !is_open);
         if let (Some((_, globals)), Site::Register(register), Type::Integer { .. }) =
-            (&mut self.program.inputs, object.site, &object.of)
+            (&mut self.program.inputs, object.site, object.of.bare())
             && !is_defined
             && self.blocks.is_empty()
         {
@@ -195,6 +225,7 @@ impl<'a> Lowering<'a> {
         if self.needs.threads && self.symbols[id].is_thread_local {
             return self.initialise_per_thread(&object, name, initialiser);
         }
+        let before = self.start.length();
         self.at_start(|lowering| {
             match (initialiser, object.site) {
                 (Some(initialiser), _) => lowering.initialise(&object, name, initialiser, true)?,
@@ -208,7 +239,10 @@ impl<'a> Lowering<'a> {
                 }
                 (None, _) => {}
             }
+            lowering.protect(&object)?;
             if is_defined { Ok(()) } else { lowering.open_stream(name, &object) }
-        })
+        })?;
+        self.initialisers.push((self.symbols[id].rank, self.start.items.split_off(before)));
+        Ok(())
     }
 }

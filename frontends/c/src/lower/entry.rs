@@ -2,17 +2,18 @@
 
 use pihorn_clauses::Term;
 
-use super::Lowering;
 use super::symbols::SymbolId;
-use super::value::{Object, Value};
-use crate::place::Result;
-use crate::program::Instruction;
-use crate::types::Type;
+use super::value::{Object, Site, Value};
+use super::{Lowering, Outside};
+use crate::place::{Location, Place, Result};
+use crate::program::{Fault, Instruction};
+use crate::types::{Rank, Type};
 use crate::words::Words;
 
-/// The most words on a command line that is modelled, and the bytes in each with its zero.
-const MOST_WORDS: u32 = 4;
-const WORD_BYTES: u32 = 12;
+/// Linux passes no more words to a program.
+const MOST_WORDS: u32 = 1 << 20;
+/// Each byte of an element of `argv` whose word has not been made yet.
+const PENDING: u32 = 1;
 
 impl Lowering<'_> {
     /// A parameter of an open entry function.
@@ -24,20 +25,68 @@ impl Lowering<'_> {
         Value { term, of: of.clone() }
     }
 
-    /// Any `argv` of `count` short words. A longer one is not modelled, so no proof covers the program.
+    /// Any `argv` of `count` words. Each is made when the program first reads the pointer to it.
     fn command_line(&mut self, count: &Value) -> Result<Value> {
-        let is_short = self.below(count.term, self.like(MOST_WORDS + 1, count.term), true);
-        let length = self.integer(WORD_BYTES, Type::INT);
-        let what = format!(
-            "a command line of over {MOST_WORDS} words, or with one of {WORD_BYTES} bytes or more,"
+        self.used.arguments = true;
+        self.call_library("__command_line", &[count.clone(), self.integer(PENDING, Type::INT)])
+    }
+
+    /// `value`, which has just been read from `object`, or the word of the command line that it stands for.
+    pub(super) fn complete_argument(&mut self, object: &Object, value: Value) -> Result<Value> {
+        let is_text = matches!(
+            object.of.pointee(),
+            Some(Type::Void | Type::Integer { rank: Rank::PlainChar | Rank::Char, .. })
         );
-        self.refuse_unless(is_short, &what);
-        let sizes = [(MOST_WORDS + 1) * self.model.width() / 8, MOST_WORDS * WORD_BYTES];
-        let [list, text] = sizes.map(|size| Value {
-            term: self.stack_object(self.size(size.into())),
-            of: Type::Void.pointer(),
-        });
-        self.call_library("__arguments", &[count.clone(), list, text, length])
+        let address = match object.site {
+            Site::Memory { address, .. }
+                if self.needs.arguments
+                    && !self.needs.threads
+                    && is_text
+                    && self.base(address).is_none() =>
+            {
+                address
+            }
+            _ => return Ok(value),
+        };
+        let pending = self.joined((0..self.model.width() / 8).map(|_| self.word(PENDING, 8)));
+        self.only_if(self.terms.eq(value.term, pending), |lowering| {
+            let word = lowering.call_with_words("__make_argument", &[address])?;
+            lowering.emit(Instruction::Assign(value.term, word));
+            Result::Ok(())
+        })
+        .transpose()?;
+        Ok(value)
+    }
+
+    /// ACSL annotations may ask for more than is checked, and may assume what rules a failure out.
+    pub(super) fn heed_annotations(&mut self, entry: SymbolId) {
+        let (annotations, place) = (&self.options.annotations, self.place.clone());
+        let assumption = annotations
+            .iter()
+            .find(|annotation| annotation.admits || self.symbols[entry].name != "main");
+        for (annotation, is_assumed) in annotations
+            .first()
+            .map(|first| (first, false))
+            .into_iter()
+            .chain(assumption.map(|found| (found, true)))
+        {
+            let Location { file, line, column } = &annotation.location;
+            self.place = Place {
+                file: file.as_str().into(),
+                line: *line,
+                column: *column,
+                ..Place::default()
+            };
+            if is_assumed {
+                self.approximate("what an ACSL annotation assumes")
+            } else {
+                self.doubt("an ACSL annotation")
+            }
+        }
+        self.place = place;
+        if self.needs.threads && self.program.checks.has(Fault::Uninitialised) {
+            self.doubt("the check of uninitialised memory in a program with threads");
+        }
     }
 
     /// Calls the function at which runs start, with any numbers for its parameters.
@@ -95,11 +144,16 @@ impl Lowering<'_> {
                     None,
                 ));
                 if let (true, [(count, _)]) = (is_main, &args[..]) {
-                    lowering.emit(Instruction::Assume(lowering.below(
-                        lowering.like(0, count.term),
-                        count.term,
-                        true,
-                    )));
+                    let [least, most] =
+                        [0, MOST_WORDS + 1].map(|bound| lowering.like(bound, count.term));
+                    let is_limited =
+                        reads_arguments || lowering.options.outside != Outside::Competition;
+                    let is_few = lowering
+                        .terms
+                        .or([(!is_limited).into(), lowering.below(count.term, most, true)]);
+                    lowering.emit(Instruction::Assume(
+                        lowering.terms.and([lowering.below(least, count.term, true), is_few]),
+                    ));
                 }
             }
             lowering.invoke(callee, signature, args).map(drop)

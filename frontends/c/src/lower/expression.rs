@@ -2,19 +2,19 @@
 
 use std::slice;
 
-use pihorn_clauses::{BitOp, Term, with_stack};
+use pihorn_clauses::{BitOp, with_stack};
 
 use super::code::LabelId;
+use super::order::has_sequence_points;
 use super::value::{Object, Site, Value};
 use super::{Entity, Lowering};
 use crate::place::Result;
-use crate::program::Fault;
-use crate::syntax::ast::{Action, Designator, Expression, Form, Statement};
-use crate::syntax::literal::{self, Number};
-use crate::types::{Rank, Type};
-use crate::words::Words;
 
-enum Meaning {
+use crate::syntax::ast::{Action, Designator, Expression, Form, Statement};
+use crate::syntax::is_foreign;
+use crate::types::Type;
+
+pub(super) enum Meaning {
     Object(Object),
     Value(Value),
 }
@@ -23,10 +23,10 @@ pub(super) type Node<'a> = &'a Expression<'a>;
 
 impl<'a> Lowering<'a> {
     pub(super) fn value(&mut self, expression: Node<'a>) -> Result<Value> {
-        match self.meaning(expression, false)? {
-            Meaning::Object(object) => self.read_as(&object, expression.text),
+        self.operand(expression, |lowering| match lowering.meaning(expression, false)? {
+            Meaning::Object(object) => lowering.read_as(&object, expression.text),
             Meaning::Value(value) => Ok(value),
-        }
+        })
     }
 
     /// The values of `expressions`, from left to right.
@@ -57,23 +57,39 @@ impl<'a> Lowering<'a> {
 
     /// The type of `expression`, in which an array is still one.
     pub(super) fn type_of(&mut self, expression: Node<'a>) -> Result<Type> {
+        self.full_type_of(expression).map(|of| of.bare().clone())
+    }
+
+    /// The same, with its qualifiers and its alignment.
+    pub(super) fn full_type_of(&mut self, expression: Node<'a>) -> Result<Type> {
         let (Meaning::Object(Object { of, .. }) | Meaning::Value(Value { of, .. })) =
             self.unevaluated(|lowering| lowering.meaning(expression, true))?;
-        Ok(of.bare().clone())
+        Ok(of)
     }
 
     /// Evaluates `expression` for its effects.
     pub(super) fn discard(&mut self, expression: Node<'a>) -> Result<()> {
         match &expression.form {
-            Form::Assignment(operator, left, right) => {
-                let (object, value) = self.assigned(expression, operator, left, right)?;
-                self.write(&object, value, Some(left.text)).map(|()| self.end_update(&object))
-            }
+            Form::Assignment(operator, left, right) => self.operand(expression, |lowering| {
+                let (object, value) = lowering.assigned(expression, operator, left, right)?;
+                lowering
+                    .write(&object, value, Some(left.text))
+                    .map(|()| lowering.end_update(&object))
+            }),
             Form::Unary(operator @ ("++" | "--"), operand) | Form::Postfix(operator, operand) => {
-                let (object, _, value) = self.stepped(expression, operator, operand, false)?;
-                self.write(&object, value, Some(operand.text)).map(|()| self.end_update(&object))
+                self.operand(expression, |lowering| {
+                    let (object, _, value) =
+                        lowering.stepped(expression, operator, operand, false)?;
+                    lowering
+                        .write(&object, value, Some(operand.text))
+                        .map(|()| lowering.end_update(&object))
+                })
             }
-            _ => self.value(expression).map(drop),
+            form => {
+                self.discarded =
+                    Some(if let Form::Cast(_, call) = form { call } else { expression });
+                self.value(expression).map(drop)
+            }
         }
     }
 
@@ -89,8 +105,14 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    fn meaning(&mut self, expression: Node<'a>, for_address: bool) -> Result<Meaning> {
-        let meaning = with_stack(|| self.meaning_of_form(expression, for_address));
+    pub(super) fn meaning(&mut self, expression: Node<'a>, for_address: bool) -> Result<Meaning> {
+        let lower =
+            |lowering: &mut Self| with_stack(|| lowering.meaning_of_form(expression, for_address));
+        let meaning = match self.order.evaluated(expression) {
+            Some(value) => Ok(Meaning::Value(value)),
+            None if has_sequence_points(expression) => self.operand(expression, lower),
+            None => lower(self),
+        };
         self.place = expression.place.clone();
         meaning
     }
@@ -99,6 +121,9 @@ impl<'a> Lowering<'a> {
         self.place = expression.place.clone();
         Ok(Meaning::Object(match &expression.form {
             Form::Name(name) => match self.entity(name) {
+                Some(Entity::Local(Object { of: Type::Opaque { name, size: 0, .. }, .. })) => {
+                    return self.unsupported(name);
+                }
                 Some(Entity::Local(object)) => object,
                 Some(Entity::Symbol(id)) => self.symbol(id)?,
                 Some(Entity::Constant(term, of)) => {
@@ -106,26 +131,32 @@ impl<'a> Lowering<'a> {
                     return Ok(Meaning::Value(Value { term, of }));
                 }
                 None if ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"].contains(name) => {
-                    self.string(&[&format!("\"{}\"", self.code.name)])?
+                    self.function_name()?
                 }
+                None if is_foreign(name) => return self.unsupported(&format!("`{name}`")),
                 _ => return self.error(format!("`{name}` is not declared")),
             },
             Form::String(parts) => self.string(parts)?,
             Form::Unary("*", pointer) => {
-                self.value(pointer).and_then(|pointer| self.target(&pointer))?
+                let pointer = self.value(pointer)?;
+                self.place = expression.place.clone();
+                self.followed(&pointer, for_address)?
             }
             Form::Index(array, index) => self.element(array, index, for_address)?,
             Form::Member { object, name, is_indirect } => {
                 let whole = if *is_indirect {
-                    self.value(object).and_then(|pointer| self.target(&pointer))?
+                    let pointer = self.value(object)?;
+                    self.place = expression.place.clone();
+                    self.followed(&pointer, for_address)?
                 } else {
                     self.object(object, false)?
                 };
                 self.member(whole, name)?
             }
             Form::Literal(named, initialiser) => {
-                let of =
-                    self.named_type(named).and_then(|of| self.completed(of, Some(initialiser)))?;
+                let of = self
+                    .written_type(named)
+                    .and_then(|of| self.completed(of.unaligned().clone(), Some(initialiser)))?;
                 let object = Object { site: Site::at(self.stack_object(self.size_of(&of)?)), of };
                 self.initialise(&object, "", initialiser, false).map(|()| object)?
             }
@@ -133,8 +164,10 @@ impl<'a> Lowering<'a> {
                 let (of, mut chosen) =
                     (self.unevaluated(|lowering| lowering.value(subject))?.of, None);
                 for (named, choice) in choices {
-                    let own = named.as_ref().map(|named| self.named_type(named)).transpose()?;
-                    chosen = if own.as_ref() == Some(&of) || (own.is_none() && chosen.is_none()) {
+                    let own = named.as_ref().map(|named| self.written_type(named)).transpose()?;
+                    chosen = if own.as_ref().is_some_and(|own| self.are_compatible(own, &of))
+                        || (own.is_none() && chosen.is_none())
+                    {
                         Some(choice)
                     } else {
                         chosen
@@ -153,25 +186,7 @@ impl<'a> Lowering<'a> {
         let size_type = Type::size_type(self.model, false);
         match &expression.form {
             Form::Number(text) => self.number(text),
-            Form::Character(text) if text.contains(char::REPLACEMENT_CHARACTER) => {
-                self.unsupported(literal::NOT_UTF8)
-            }
-            Form::Character(text) => Ok(
-                match (
-                    literal::element_size(text),
-                    &literal::elements(text, literal::element_size(text))[..],
-                ) {
-                    (1, &[only]) => self.integer(i32::from(only as i8), Type::INT),
-                    (1, several) => self.integer(
-                        several.iter().fold(0, |all: u32, own| all << 8 | (own & 255)),
-                        Type::INT,
-                    ),
-                    (size, wide) => self.integer(
-                        wide.last().copied().unwrap_or(0),
-                        super::initialise::element_type(text, size),
-                    ),
-                },
-            ),
+            Form::Character(text) => self.character(text),
             Form::Unary("&", operand) => {
                 let object = self.object(operand, true)?;
                 Ok(Value { term: self.address(&object)?, of: object.of.pointer() })
@@ -193,6 +208,16 @@ impl<'a> Lowering<'a> {
             Form::Binary(operator @ ("&&" | "||"), left, right) => {
                 self.connective(*operator == "&&", left, right)
             }
+            Form::Binary(operator @ ("==" | "!="), left, right)
+                if self.is_null_test(left, right) =>
+            {
+                let (Form::Cast(_, pointer), zero) = (&left.form, self.integer(0, Type::INT))
+                else {
+                    return self.value(left);
+                };
+                let pointer = self.value(pointer)?;
+                self.operate(operator, pointer, zero)
+            }
             Form::Binary(operator, left, right) => {
                 let mut left = self.value(left)?;
                 let right =
@@ -210,22 +235,17 @@ impl<'a> Lowering<'a> {
             Form::Call(callee, args) => self.call(expression, callee, args),
             Form::Cast(named, operand) => {
                 let (of, value) = (self.named_type(named)?, self.value(operand)?);
-                self.converted(value, &of)
+                self.place = expression.place.clone();
+                self.convert(value, &of)
+            }
+            Form::Measure("sizeof", operand) => {
+                let of = self.operand_type(operand, false)?;
+                Ok(Value { term: self.size_of(&of)?, of: size_type })
             }
             Form::Measure(word, operand) => {
-                let of = match *word {
-                    "sizeof" => self.operand_type(operand, false)?,
-                    _ => self.unevaluated(|lowering| lowering.operand_type(operand, false))?,
-                };
-                let preferred = of
-                    .width(self.model)
-                    .filter(|_| *word == "__alignof__")
-                    .map(|width| u64::from(width / 8));
-                let alignment = preferred.unwrap_or(of.alignment(self.model, &self.layouts));
-                Ok(Value {
-                    term: if *word == "sizeof" { self.size_of(&of)? } else { self.size(alignment) },
-                    of: size_type,
-                })
+                let alignment =
+                    self.unevaluated(|lowering| lowering.alignment_of(word, operand))?;
+                Ok(Value { term: self.size(alignment), of: size_type })
             }
             Form::Offset(named, path) => {
                 let mut object =
@@ -241,8 +261,14 @@ impl<'a> Lowering<'a> {
                 }
                 Ok(Value { term: self.address(&object)?, of: size_type })
             }
-            Form::Compatible(a, b) => Ok((self.named_type(a)? == self.named_type(b)?).into())
-                .map(|same| self.boolean(same)),
+            Form::Compatible(a, b) => {
+                let (a, b) =
+                    (self.written_type(a)?.unqualified(), self.written_type(b)?.unqualified());
+                Ok(self.boolean(self.are_compatible(&a, &b).into()))
+            }
+            Form::LabelAddress(label) => {
+                Ok(Value { term: self.label_address(label), of: Type::Void.pointer() })
+            }
             Form::Block(statements) => self.block_value(statements),
             Form::NextArgument(list, named) => self.next_argument(list, named),
             Form::Unsupported(what) => self.unsupported(what),
@@ -250,94 +276,18 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn number(&self, text: &str) -> Result<Value> {
-        match literal::number(text) {
-            Some(Number::Float(value)) => Ok(self.integer(value.to_bits(), Type::Float(32))),
-            Some(Number::Double(value)) => Ok(self.integer(value.to_bits(), Type::Float(64))),
-            Some(Number::Integer { value, is_decimal, is_unsigned, longs }) => {
-                let signs = [true, false].into_iter().filter(|&signed| {
-                    if signed { !is_unsigned } else { is_unsigned || !is_decimal }
-                });
-                let ranks = [Rank::Int, Rank::Long, Rank::LongLong].into_iter().skip(longs);
-                let mut types = ranks.flat_map(|rank| {
-                    signs.clone().map(move |signed| Type::Integer { rank, signed })
-                });
-                let holds = |of: &Type| {
-                    Some(u64::BITS - value.leading_zeros() + u32::from(of.is_signed()))
-                        <= of.width(self.model)
-                };
-                let widest = if self.model.width() == 64 {
-                    Type::Integer { rank: Rank::Int128, signed: true }
-                } else {
-                    Type::Integer { rank: Rank::LongLong, signed: false }
-                };
-                Ok(self.integer(value, types.find(holds).unwrap_or(widest)))
-            }
-            Some(Number::Other) => self.unsupported(&format!("the number `{text:.40}`")),
-            None => self.error(format!("`{text:.40}` is not a number that C has")),
-        }
-    }
-
-    pub(super) fn target(&self, pointer: &Value) -> Result<Object> {
-        match &pointer.of {
-            Type::Pointer { to, .. } => {
-                Ok(Object { of: to.unaligned().clone(), site: Site::at(pointer.term) })
-            }
-            _ => self.error("expected a pointer"),
-        }
-    }
-
-    /// The value of `expression`, with its length if it is an array.
-    fn measured(&mut self, expression: Node<'a>) -> Result<(Option<Term>, Value)> {
-        Ok(match self.meaning(expression, false)? {
-            Meaning::Object(object) => (
-                if let Type::Array(_, length) = object.of.bare() { *length } else { None },
-                self.read_as(&object, expression.text)?,
-            ),
-            Meaning::Value(value) => (None, value),
-        })
-    }
-
-    /// Either operand may be the array.
-    fn element(&mut self, left: Node<'a>, right: Node<'a>, for_address: bool) -> Result<Object> {
-        let mut left = self.measured(left)?;
-        let right =
-            self.holding(slice::from_mut(&mut left.1), |lowering| lowering.measured(right))?;
-        let ((length, start), (_, index)) =
-            if left.1.of.pointee().is_some() { (left, right) } else { (right, left) };
-        if let (Some(length), Type::Integer { signed, .. }) = (length, &index.of) {
-            self.check(Fault::Bounds, |lowering| {
-                let width = lowering.width(index.term).max(lowering.width(length));
-                lowering.below(
-                    lowering.resized(index.term, width, *signed),
-                    lowering.offset(lowering.resized(length, width, false), u32::from(for_address)),
-                    false,
-                )
-            });
-        }
-        let element = self.operate("+", start, index)?;
-        self.target(&element)
-    }
-
-    fn member(&self, mut object: Object, name: &str) -> Result<Object> {
-        let layout = |of: &Type| {
-            if let Type::Record(at) = of.bare() { self.layouts[*at].clone() } else { None }
-        };
-        let path = layout(&object.of).and_then(|layout| layout.path(name, &self.layouts));
-        for position in
-            path.ok_or_else(|| self.place.error(format!("there is no member `{name}` here")))?
-        {
-            let layout = layout(&object.of).expect("a path leads through structures");
-            let member = &layout.members[position];
-            object = Object {
-                site: Site::Memory {
-                    address: self.offset(self.address(&object)?, member.offset),
-                    bits: layout.bits(member),
-                },
-                of: member.of.clone(),
-            };
-        }
-        Ok(object)
+    /// Whether this compares a pointer, as a number, with null. That does not show its address.
+    fn is_null_test(&mut self, left: Node<'a>, right: Node<'a>) -> bool {
+        let Form::Cast(named, pointer) = &left.form else { return false };
+        let mut inner = std::iter::successors(Some(right), |outer| {
+            if let Form::Cast(_, inner) = &outer.form { Some(&**inner) } else { None }
+        });
+        inner.any(|operand| matches!(operand.form, Form::Number("0")))
+            && self.type_of(pointer).is_ok_and(|of| of.pointee().is_some())
+            && self.named_type(named).is_ok_and(|of| {
+                matches!(of, Type::Integer { .. })
+                    && of.width(self.model) >= Some(self.model.width())
+            })
     }
 
     /// The object that an assignment sets, and the value that it gets.

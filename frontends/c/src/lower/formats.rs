@@ -7,7 +7,9 @@ use super::accesses::Described;
 use super::uses::Use;
 use super::value::Value;
 use crate::place::Result;
+use crate::program::Instruction;
 use crate::types::Type;
+use crate::words::Words;
 
 const TOO_FEW: &str = "a format with too few arguments";
 
@@ -26,32 +28,32 @@ impl Lowering<'_> {
             .collect())
     }
 
+    /// Makes the accesses of `printf`. For a plain format, those are only the reads of its strings.
     pub(super) fn check_printed(&mut self, format: &Value, args: &[Value]) -> Result<()> {
-        let is_checked = args.iter().any(|own| own.of.pointee().is_some() && self.is_checked(own))
+        let is_checked = args.iter().any(|arg| arg.of.pointee().is_some() && self.is_checked(arg))
             || self.checks_access();
-        let matters =
-            |own: &Value| own.of.pointee().is_some_and(|to| is_checked || *to != Type::CHAR);
-        let conversions = match self.conversions(format.term) {
-            Ok(conversions) => conversions,
-            Err(error) if args.iter().any(matters) => return Err(error),
-            Err(_) => return self.check_string(format),
+        let matters = |arg: &Value| arg.of.pointee().is_some_and(|to| !to.is_plain_char());
+        let is_plain = |conversion: &String| {
+            let is_cut = conversion.ends_with('s') && conversion.contains(['.', 'l']);
+            !conversion.ends_with('n')
+                && !(is_checked && (is_cut || conversion.contains(['*', '$', 'm'])))
         };
-        let mut args = args.iter();
-        for conversion in conversions.into_iter().filter(|own| own != "m") {
-            let is_read = is_checked && conversion.ends_with('s');
-            match args.nth(conversion.matches('*').count()) {
-                _ if conversion.ends_with('n')
-                    || (is_checked && conversion.contains('$'))
-                    || (is_read && conversion.contains(['.', 'l'])) =>
-                {
-                    return self.unsupported(&format!("the memory that `%{conversion}` leads to"));
-                }
-                Some(text) if is_read => self.check_string(text)?,
-                None if is_read => return self.unsupported(TOO_FEW),
-                _ => {}
+        match self.conversions(format.term) {
+            Ok(conversions)
+                if conversions.iter().all(is_plain)
+                    && (!is_checked || conversions.len() <= args.len()) =>
+            {
+                let strings = conversions
+                    .iter()
+                    .zip(args)
+                    .filter(|(conversion, _)| is_checked && conversion.ends_with('s'));
+                strings.into_iter().try_for_each(|(_, text)| self.check_string(text))
             }
+            Err(_) if !is_checked && !args.iter().any(matters) => self.check_string(format),
+            _ => self
+                .result_of_output("printf", &[std::slice::from_ref(format), args].concat())
+                .map(drop),
         }
-        Ok(())
     }
 
     /// The conversions of a literal format of `scanf` that store something.
@@ -87,7 +89,10 @@ impl Lowering<'_> {
             return self.unsupported(TOO_FEW);
         }
         for (conversion, to) in stores.iter().zip(args) {
-            let Some(size) = self.stored_size(conversion) else {
+            // The input may have a word of any length.
+            let is_unlimited = matches!(&**conversion, "s" | "[");
+            let Some(size) = self.stored_size(conversion).or(is_unlimited.then_some(u64::MAX / 2))
+            else {
                 return self.unsupported(&format!("the memory that `%{conversion}` writes"));
             };
             self.check_room(to, self.size(size))?;
@@ -110,16 +115,59 @@ impl Lowering<'_> {
         self.scanned(call).into_iter().filter_map(sized).collect()
     }
 
-    /// Leaves out the runs in which a string has no end, although `result` says that it was stored.
-    pub(super) fn end_scanned_strings(&mut self, call: Described, result: &Value) -> Result<()> {
-        let counted = self.scanned(call).into_iter().filter(|own| !own.1.ends_with('n'));
-        for (before, (at, conversion)) in (0u32..).zip(counted) {
-            let is_string = conversion.ends_with(['s', '[']) && result.of == Type::INT;
-            if let Some(size) = self.stored_size(&conversion).filter(|_| is_string) {
-                let size = self.integer(size, Type::size_type(self.model, false));
-                let args =
-                    [result.clone(), self.integer(before, Type::INT), call.args[at].clone(), size];
-                self.call_library("__scanned_string", &args)?;
+    /// The conversions of a call that count towards its result, with the positions of their arguments.
+    fn counted(&self, call: Described) -> Vec<(usize, String)> {
+        self.scanned(call)
+            .into_iter()
+            .filter(|(_, conversion)| !conversion.ends_with('n'))
+            .collect()
+    }
+
+    /// The word that a conversion may replace.
+    fn scanned_word(&mut self, to: &Value, conversion: &str) -> Option<Term> {
+        let size =
+            self.stored_size(conversion).filter(|&size| size <= 8 && to.of.pointee().is_some())?;
+        let word = self.load(to.term, 8 * size as u32, false);
+        self.initialised.insert(word);
+        Some(word)
+    }
+
+    /// For each conversion of a call that counts, the word that it may replace.
+    pub(super) fn before_scanning(&mut self, call: Described) -> Vec<Option<Term>> {
+        let counted = self.counted(call).into_iter();
+        counted.map(|(at, conversion)| self.scanned_word(&call.args[at], &conversion)).collect()
+    }
+
+    /// Leaves out the runs that do not go with `result`: what it counts is stored, a string with its
+    /// end, and the rest is as it was `before`.
+    pub(super) fn after_scanning(
+        &mut self,
+        call: Described,
+        result: &Value,
+        before: Vec<Option<Term>>,
+    ) -> Result<()> {
+        let Some(format) = call.format(Use::Scanned).filter(|_| result.of == Type::INT) else {
+            return Ok(());
+        };
+        let (terms, counted) = (self.terms, self.counted(call));
+        if self.scanned(call).len() + format + 1 != call.args.len() {
+            self.approximate(&format!("what `{}` stores", call.name));
+            return Ok(());
+        }
+        let exceeds = |count: usize| terms.below(terms.word(count as u32, 32), result.term, true);
+        self.emit(Instruction::Assume(terms.not(exceeds(counted.len()))));
+        for (nth, ((at, conversion), old)) in counted.into_iter().zip(before).enumerate() {
+            if let Some((old, new)) = old.zip(self.scanned_word(&call.args[at], &conversion)) {
+                self.emit(Instruction::Assume(terms.or([exceeds(nth), terms.eq(old, new)])));
+            }
+            if let Some(size) =
+                self.stored_size(&conversion).filter(|_| conversion.ends_with(['s', '[']))
+            {
+                let words = [call.args[at].term, self.size(size)];
+                self.only_if(exceeds(nth), |lowering| {
+                    lowering.call_with_words("__has_end", &words)
+                })
+                .transpose()?;
             }
         }
         Ok(())

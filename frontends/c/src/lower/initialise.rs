@@ -9,10 +9,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Lowering;
 use super::value::{Object, Site, Value};
 use crate::place::Result;
-use crate::program::{Instruction, Static};
+use crate::program::Instruction;
 use crate::syntax::ast::{Designator, Expression, Form, Initialiser};
-use crate::syntax::literal;
-use crate::types::{Member, Rank, Type};
+
+use crate::types::{Member, Type};
 use crate::words::Words;
 
 /// The most elements that one range of indices may stand for.
@@ -32,26 +32,6 @@ type Plan<'a> = Vec<(Member, Action<'a>)>;
 /// The aggregates that are open, the outermost first, each with the position that is next in it.
 type Cursor = Vec<(Member, u64)>;
 
-pub fn element_type(literal: &str, size: u64) -> Type {
-    match size {
-        1 => Type::CHAR,
-        _ => Type::Integer {
-            rank: if size == 2 { Rank::Short } else { Rank::Int },
-            signed: literal.starts_with('L'),
-        },
-    }
-}
-
-/// The type of the elements of adjacent literals, and those with the final zero.
-fn characters(parts: &[&str]) -> (Type, Vec<u32>) {
-    let widest = parts.iter().max_by_key(|part| literal::element_size(part)).unwrap_or(&"");
-    let size = literal::element_size(widest);
-    (
-        element_type(widest, size),
-        parts.iter().flat_map(|part| literal::elements(part, size)).chain([0]).collect(),
-    )
-}
-
 /// The literals, if `expression` is a string and `of` an array that it can fill.
 fn as_string<'e>(expression: &'e Expression, of: &Type) -> Option<&'e [&'e str]> {
     match (&expression.form, of) {
@@ -65,23 +45,6 @@ fn as_string<'e>(expression: &'e Expression, of: &Type) -> Option<&'e [&'e str]>
 }
 
 impl<'a> Lowering<'a> {
-    pub(super) fn string(&mut self, parts: &[&str]) -> Result<Object> {
-        if parts.iter().any(|part| part.contains(char::REPLACEMENT_CHARACTER)) {
-            return self.unsupported(literal::NOT_UTF8);
-        }
-        let (element, characters) = characters(parts);
-        let of = Type::Array(Rc::new(element), Some(self.size(characters.len() as u64)));
-        let size = self.fixed_size(&of)?;
-        let address = self.reserve(size)?;
-        let step = size as usize / characters.len();
-        let bytes = characters
-            .iter()
-            .flat_map(|character| character.to_le_bytes().into_iter().take(step))
-            .collect();
-        self.program.statics.insert(address, Static { size, start: Some(bytes), is_literal: true });
-        Ok(Object { of, site: Site::at(self.size(address)) })
-    }
-
     /// `of`, with the length that `initialiser` gives it if it is an array without one.
     pub(super) fn completed(
         &mut self,
@@ -91,12 +54,36 @@ impl<'a> Lowering<'a> {
         let (Type::Array(element, None), Some(initialiser)) = (&of, initialiser) else {
             return Ok(of);
         };
-        let length = self.plan(
-            Member { name: None, of: of.clone(), offset: 0, bits: None },
-            initialiser,
-            &mut Vec::new(),
-        )?;
+        let length = self.plan(Member::at(0, &of), initialiser, &mut Vec::new())?;
         Ok(Type::Array(Rc::clone(element), Some(self.size(length))))
+    }
+
+    /// The bytes in a static object, with the elements that `initialiser` gives to a flexible array.
+    pub(super) fn extent_with(
+        &mut self,
+        of: &Type,
+        initialiser: &'a Initialiser<'a>,
+    ) -> Result<Option<u64>> {
+        let Type::Record(at) = of.bare() else { return Ok(None) };
+        let last = self.layouts[*at].as_ref().and_then(|layout| layout.members.last());
+        if !last.is_some_and(|member| matches!(member.of.bare(), Type::Array(_, None))) {
+            return Ok(None);
+        }
+        let (mut plan, mut end) = (Plan::new(), self.fixed_size(of)?);
+        self.plan(Member::at(0, of), initialiser, &mut plan)?;
+        for (part, action) in plan {
+            let string =
+                if let Action::Set(value) = action { as_string(value, &part.of) } else { None };
+            let size = match (self.fixed_size(&part.of), string.map(|parts| self.characters(parts)))
+            {
+                (Err(_), Some((element, characters))) => {
+                    self.fixed_size(&element)? * characters.len() as u64
+                }
+                (size, _) => size.unwrap_or(0),
+            };
+            end = end.max(part.offset + size);
+        }
+        Ok(Some(end))
     }
 
     /// Gives `object` its first value. Memory that `is_zeroed` need not be cleared first.
@@ -108,11 +95,7 @@ impl<'a> Lowering<'a> {
         is_zeroed: bool,
     ) -> Result<()> {
         let mut plan = Plan::new();
-        self.plan(
-            Member { name: None, of: object.of.clone(), offset: 0, bits: None },
-            initialiser,
-            &mut plan,
-        )?;
+        self.plan(Member::at(0, &object.of), initialiser, &mut plan)?;
         let (place, mut written) = (self.place.clone(), if is_zeroed { 0 } else { u64::MAX });
         let (mut chosen, mut values) =
             (FxHashMap::default(), FxHashMap::<*const Expression, Value>::default());
@@ -121,7 +104,7 @@ impl<'a> Lowering<'a> {
             if let Action::Set(value) = own.1 { Some(ptr::from_ref(value)) } else { None }
         });
         let repeated: FxHashSet<_> = sets.filter(|&own| !seen.insert(own)).collect();
-        for (Member { of, offset, bits, .. }, action) in plan {
+        for (Member { of, offset, bits, name: member, .. }, action) in plan {
             if let (Action::Choose(member), Type::Record(at)) = (&action, &of)
                 && chosen.insert((offset, *at), *member).is_none_or(|old| old == *member)
             {
@@ -137,7 +120,7 @@ impl<'a> Lowering<'a> {
                 if let Action::Set(value) = action { as_string(value, &part.of) } else { None };
             match (action, string) {
                 (Action::Clear, _) if part.of.width(self.model).is_some() => {
-                    self.write(&part, self.integer(0, Type::INT), None)?
+                    self.store(&part, self.integer(0, Type::INT), None)?
                 }
                 (Action::Set(source), None) => {
                     let key = ptr::from_ref(source);
@@ -151,18 +134,20 @@ impl<'a> Lowering<'a> {
                         value.term = self.kept(value.term, &value.of);
                         values.insert(key, value.clone());
                     }
+                    // glibc keeps the kind of a mutex there.
+                    self.used.mutex_kinds |=
+                        member.as_deref() == Some("__kind") && self.small(value.term) != Some(0);
                     self.place = place.clone();
-                    self.write(
+                    self.store(
                         &part,
                         value,
-                        Some(name).filter(|_| part.of == object.of && !name.is_empty()),
+                        Some(name).filter(|_| part.of == *object.of.bare() && !name.is_empty()),
                     )?;
                 }
                 (_, string) => {
-                    let Ok(own) = self.fixed_size(&part.of) else {
-                        return self.unsupported("an initialiser for a flexible array");
-                    };
-                    if offset < written {
+                    // Only a static object, which starts as zeros, has room for a flexible array.
+                    let own = self.fixed_size(&part.of).unwrap_or(u64::MAX);
+                    if offset < written && own < u64::MAX {
                         self.emit(Instruction::Fill {
                             to: self.address(&part)?,
                             byte: self.word(0, 8),
@@ -180,7 +165,7 @@ impl<'a> Lowering<'a> {
                     });
                 }
             }
-            written = written.max(offset + self.fixed_size(&part.of)?);
+            written = written.max(offset + self.fixed_size(&part.of).unwrap_or(0));
         }
         Ok(())
     }
@@ -194,8 +179,8 @@ impl<'a> Lowering<'a> {
     ) -> Result<u64> {
         let items = match initialiser {
             Initialiser::Value(value) => {
-                let length =
-                    as_string(value, &part.of).map_or(1, |parts| characters(parts).1.len() as u64);
+                let length = as_string(value, &part.of)
+                    .map_or(1, |parts| self.characters(parts).1.len() as u64);
                 plan.push((part, Action::Set(value)));
                 return Ok(length);
             }
@@ -236,14 +221,17 @@ impl<'a> Lowering<'a> {
             {
                 let offset =
                     whole.offset.saturating_add(position.saturating_mul(self.fixed_size(element)?));
-                Some(Member { name: None, of: element.bare().clone(), offset, bits: None })
+                Some(Member::at(offset, element))
             }
             Type::Record(at) => {
                 let member = self.layouts[*at]
                     .as_ref()
                     .and_then(|layout| layout.members.get(position as usize));
-                member
-                    .map(|member| Member { offset: whole.offset + member.offset, ..member.clone() })
+                member.map(|member| Member {
+                    offset: whole.offset + member.offset,
+                    of: member.of.bare().clone(),
+                    ..member.clone()
+                })
             }
             _ => None,
         })

@@ -2,12 +2,14 @@
 
 use pihorn_clauses::Term;
 
+use super::call::Argument;
 use super::symbols::{Symbol, SymbolId};
-use super::uses::{by_header, may_give_null};
+use super::uses::{may_give_null, possible_results};
 use super::value::{Object, Site, Value};
 use super::{Entity, Lowering};
 use crate::place::Result;
 use crate::program::{ERRNO_INPUT, Fault, Instruction};
+use crate::syntax::ast::{Expression, Form};
 use crate::types::Type;
 use crate::words::Words;
 
@@ -33,22 +35,79 @@ fn object_types(function: &str) -> Vec<(usize, String)> {
 }
 
 impl<'a> Lowering<'a> {
+    pub(super) fn knows_errno(&self) -> bool {
+        self.files[1..].iter().any(|file| file.names.contains_key(ERRNO))
+    }
+
     /// Gives `errno` any value, if the program knows of it.
     pub(super) fn forget_errno(&mut self, callee: &str) -> Result<()> {
-        let is_known = self.files[1..].iter().any(|file| file.names.contains_key(ERRNO));
-        if is_known
-            && !callee.starts_with("__VERIFIER_")
+        if self.knows_errno()
+            && !super::is_input(callee)
             && (!super::is_intrinsic(callee) || super::intrinsic::OUTPUT.contains(&callee))
         {
             let (place, value) =
                 (self.call_library(ERRNO, &[])?, self.arbitrary(&Type::INT, ERRNO_INPUT));
-            self.write(&Object { of: Type::INT, site: Site::at(place.term) }, value, None)?;
+            self.store(&Object { of: Type::INT, site: Site::at(place.term) }, value, None)?;
         }
         Ok(())
     }
 
-    pub(super) fn call_library(&mut self, name: &'a str, args: &[Value]) -> Result<Value> {
-        self.call_symbol(self.external[name], args.iter().map(|own| (own.clone(), None)).collect())
+    pub(super) fn call_library(&mut self, name: &str, args: &[Value]) -> Result<Value> {
+        let Some(id) = self.in_library(name) else {
+            return self.unsupported(&format!("this use of `{name}`"));
+        };
+        self.call_symbol(id, args.iter().map(|arg| (arg.clone(), None)).collect())
+    }
+
+    fn in_library(&self, name: &str) -> Option<SymbolId> {
+        if let Some(&Entity::Symbol(id)) = self.files[0].names.get(name) { Some(id) } else { None }
+    }
+
+    /// The result of `printf` or another function whose output nothing else depends on.
+    pub(super) fn result_of_output(&mut self, name: &str, args: &[Value]) -> Result<Value> {
+        self.call_library(&format!("__result_of_{name}"), args)
+    }
+
+    /// If `id` writes a string into an array that is a member of a structure: the address and the
+    /// size of that member, and the most bytes that the call says it may write.
+    pub(super) fn member_written(
+        &mut self,
+        id: SymbolId,
+        args: &'a [Expression<'a>],
+        values: &[Argument],
+    ) -> Result<Option<[Term; 3]>> {
+        let symbol = &self.symbols[id];
+        let is_libc = symbol.unit == 0 || !symbol.has_body();
+        let most = match (symbol.name, values) {
+            _ if !is_libc || self.unit == 0 || !self.counts(Fault::Bounds) => return Ok(None),
+            ("strcpy" | "stpcpy" | "strcat" | "strncat" | "sprintf" | "vsprintf", [_, ..]) => {
+                self.size(u64::MAX)
+            }
+            ("strncpy" | "stpncpy", [_, _, (count, _)])
+            | ("snprintf" | "vsnprintf" | "fgets", [_, (count, _), ..]) => {
+                self.converted(count.clone(), &Type::size_type(self.model, false))?.term
+            }
+            _ => return Ok(None),
+        };
+        let fills = symbol.name.ends_with("ncpy");
+        let mut member = &args[0];
+        while let Form::Cast(_, inner) = &member.form {
+            member = inner;
+        }
+        let (Form::Member { .. }, of @ Type::Array(_, Some(length))) =
+            (&member.form, &self.type_of(member)?)
+        else {
+            return Ok(None);
+        };
+        if self.is_open_ended(member, *length) {
+            return Ok(None);
+        }
+        let size = self.size_of(of)?;
+        if fills {
+            self.require(Fault::Bounds, self.terms.not(self.below(size, most, false)));
+            return Ok(None);
+        }
+        Ok(Some([self.kept(values[0].0.term, &Type::Void), size, self.kept(most, &Type::Void)]))
     }
 
     /// Whether the program's `time_t` is wider than a pointer, as under `_TIME_BITS=64`.
@@ -60,7 +119,9 @@ impl<'a> Lowering<'a> {
 
     /// Whether `of` is glibc's `FILE`.
     pub(super) fn is_stream(&self, of: &Type) -> bool {
-        matches!(self.entity("__FILE"), Some(Entity::Type(own)) if own == *of)
+        let tagged = self.files[self.unit].tags.get("_IO_FILE");
+        tagged == Some(of)
+            || matches!(self.entity("__FILE"), Some(Entity::Type(file)) if file == *of)
     }
 
     /// Whether `of` points to a stream, or to a structure whose members the program cannot know.
@@ -70,15 +131,18 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    /// Leaves out the runs in which the variable `name` is a standard stream, and null.
+    /// Sets the variable `name`, if it is a standard stream.
     pub(super) fn open_stream(&mut self, name: &str, object: &Object) -> Result<()> {
-        if STREAMS.contains(&name) && object.of.pointee().is_some_and(|own| self.is_stream(own)) {
-            // A harness leaves these to the real library, whose `fprintf` it uses.
-            self.program.externals.remove(name);
-            let stream = self.read(object)?;
-            self.emit(Instruction::Assume(self.terms.not(self.is_zero(stream.term))));
-        }
-        Ok(())
+        let position = STREAMS.iter().position(|stream| *stream == name);
+        let Some(position) =
+            position.filter(|_| object.of.pointee().is_some_and(|to| self.is_stream(to)))
+        else {
+            return Ok(());
+        };
+        // A harness leaves these to the real library, whose `fprintf` it uses.
+        self.program.externals.remove(name);
+        let stream = self.call_with_words("__stream_number", &[self.size(position as u64)])?;
+        self.store(object, Value { term: stream, of: Type::Void.pointer() }, None)
     }
 
     /// Stands in the way of a proof if `id` is a variable of the system's, such as `timezone`.
@@ -106,7 +170,7 @@ impl<'a> Lowering<'a> {
         let (term, step) = (self.stack_object(self.size_of(of)?), self.fixed_size(&a.of)?);
         for (operator, offset) in [("/", 0), ("%", step)] {
             let part = self.operate(operator, a.clone(), b.clone())?;
-            self.write(
+            self.store(
                 &Object { of: a.of.clone(), site: Site::at(self.offset(term, offset)) },
                 part,
                 None,
@@ -127,33 +191,62 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// What a call of `id` gives, if any `result` is put through the library's `__after_NAME`. A
-    /// function of that name whose types are not the standard's is the user's own.
+    /// What a call of the C library's `id` gives: any `result` that is known to be possible.
     pub(super) fn narrowed(
         &mut self,
         id: SymbolId,
         result: Value,
         args: &[Value],
+        is_used: bool,
     ) -> Result<Value> {
-        let Symbol { name, label, is_system, .. } = self.symbols[id];
-        let is_own = !is_system && (!label.contains(name) || by_header(name).is_some());
-        let Some(&rule) = self.external.get(&*format!("__after_{name}")).filter(|_| !is_own) else {
-            if is_system {
-                self.refuse_foreign_memory(name, &result);
+        let name = self.symbols[id].name;
+        if let Some(known) = self.put_through_rule(name, &result, args)? {
+            return self.converted(known, &result.of);
+        }
+        match (&result.of, possible_results(name)) {
+            (Type::Pointer(to), _) if self.is_stream(to.bare()) => {
+                return Ok(Value {
+                    term: self.call_with_words("__open_stream", &[result.term])?,
+                    ..result
+                });
             }
-            return Ok(result);
-        };
-        let Type::Function(signature) = self.symbols[rule].of.clone() else { return Ok(result) };
-        let mut given: Vec<Value> = [&result].into_iter().chain(args).cloned().collect();
+            (Type::Integer { .. }, Some(range)) => {
+                let wide = self.resized(result.term, 64, result.of.is_signed());
+                let [least, most] =
+                    [*range.start(), *range.end()].map(|bound| self.word(bound, 64));
+                let is_outside =
+                    self.terms.or([self.below(wide, least, true), self.below(most, wide, true)]);
+                self.emit(Instruction::Assume(self.terms.not(is_outside)));
+            }
+            (Type::Pointer(_), _) if self.is_handle(&result.of) => {}
+            (Type::Void, _) => {}
+            _ if is_used => {
+                self.refuse_foreign_memory(name, &result);
+                self.approximate(&format!("the result of `{name}`"));
+            }
+            _ => {}
+        }
+        Ok(result)
+    }
+
+    /// The result of the library's `__after_NAME`, if there is one for a function of these types.
+    fn put_through_rule(
+        &mut self,
+        name: &str,
+        result: &Value,
+        args: &[Value],
+    ) -> Result<Option<Value>> {
+        let Some(rule) = self.in_library(&format!("__after_{name}")) else { return Ok(None) };
+        let Type::Function(signature) = self.symbols[rule].of.clone() else { return Ok(None) };
+        let mut given: Vec<Value> = [result].into_iter().chain(args).cloned().collect();
         if signature.is_variadic {
             given.truncate(signature.parameters.len());
         }
-        let kind = |of: &Type| self.scalar(of);
-        if !given.iter().map(|own| kind(&own.of)).eq(signature.parameters.iter().map(kind)) {
-            return Ok(result);
-        }
-        let known = self.call_symbol(rule, given.into_iter().map(|own| (own, None)).collect())?;
-        self.converted(known, &result.of)
+        let kind = |of: &Type| (of.width(self.model), matches!(of, Type::Float(_)));
+        let fits =
+            given.iter().map(|value| kind(&value.of)).eq(signature.parameters.iter().map(kind));
+        fits.then(|| self.call_symbol(rule, given.into_iter().map(|value| (value, None)).collect()))
+            .transpose()
     }
 
     /// Checks that the objects given to a function of pthreads are as large as the program's headers

@@ -6,7 +6,7 @@ use super::symbols::obstacle;
 use super::value::{Object, Site, Value};
 use super::{Entity, Lowering};
 use crate::place::Result;
-use crate::program::Instruction;
+use crate::program::{Fault, Instruction};
 use crate::syntax::ast::{Declarator, Specifiers};
 use crate::types::Type;
 
@@ -19,7 +19,13 @@ impl<'a> Lowering<'a> {
         declarator: &'a Declarator<'a>,
     ) -> Result<()> {
         let of = self.completed(of, declarator.initialiser.as_deref())?;
-        let object = self.local(Some(name), &of)?;
+        let is_watched =
+            declarator.initialiser.is_none() && self.unit > 0 && self.counts(Fault::Uninitialised);
+        let object = if is_watched {
+            self.local_in_memory(Some(name), &of)?
+        } else {
+            self.local(Some(name), &of)?
+        };
         if let Some(attribute) = obstacle(specifiers, declarator) {
             return self.unsupported(&format!("the attribute `{attribute}`"));
         }
@@ -30,22 +36,40 @@ impl<'a> Lowering<'a> {
             }
             (None, _) => {}
         }
-        if let Site::Register(register) = object.site {
-            self.code.block().registers.push(register);
+        match object.site {
+            Site::Register(register) => self.code.block().registers.push(register),
+            Site::Memory { address, .. } if of.qualifiers().is_const => {
+                _ = self.outside.constants.insert(address)
+            }
+            Site::Memory { .. } => {}
         }
-        Ok(())
+        self.protect(&object)
     }
 
     /// Declares an automatic variable, in memory if it must be.
     pub(super) fn local(&mut self, name: Option<&'a str>, of: &Type) -> Result<Object> {
         let is_addressed = name.is_some_and(|name| self.units[self.unit].addressed.contains(name));
-        let site = match of.width(self.model) {
-            Some(_) if !is_addressed => Site::Register(self.register(name, of)),
-            _ => Site::at(self.stack_object(self.size_of(of)?)),
-        };
+        if is_addressed || of.width(self.model).is_none() {
+            return self.local_in_memory(name, of);
+        }
+        let register = self.register(name, of);
+        if self.program.checks.has(Fault::Leak) && of.width(self.model) == Some(self.model.width())
+        {
+            self.code.block().roots.push(register);
+        }
+        Ok(self.declare_at(name, of, Site::Register(register)))
+    }
+
+    fn local_in_memory(&mut self, name: Option<&'a str>, of: &Type) -> Result<Object> {
+        let address = self.stack_object(self.size_of(of)?);
+        self.automatic.insert(address, name);
+        Ok(self.declare_at(name, of, Site::at(address)))
+    }
+
+    fn declare_at(&mut self, name: Option<&'a str>, of: &Type, site: Site) -> Object {
         let object = Object { of: of.clone(), site };
         self.scope().names.extend(name.map(|name| (name, Entity::Local(object.clone()))));
-        Ok(object)
+        object
     }
 
     /// Declares a parameter, and returns the register that its argument arrives in. A structure
@@ -60,11 +84,9 @@ impl<'a> Lowering<'a> {
                 match object {
                     Some(object) => {
                         let shown = name.filter(|_| matches!(of, Type::Record(_)));
-                        self.write(&object, Value { term, of: of.clone() }, shown)?
+                        self.store(&object, Value { term, of: of.clone() }, shown)?
                     }
-                    None => self.scope().names.extend(name.map(|name| {
-                        (name, Entity::Local(Object { of: of.clone(), site: Site::at(term) }))
-                    })),
+                    None => _ = self.declare_at(name, of, Site::at(term)),
                 }
                 Ok(term)
             }

@@ -5,80 +5,83 @@
 //! beyond what is modelled becomes one instruction that says so, and matters only if it is reached.
 
 mod accesses;
+mod annotations;
+mod assembly;
 mod atomics;
 mod bit_fields;
+mod builtins;
 mod call;
+mod checks;
 mod choice;
 mod code;
 mod copies;
 mod declare;
 mod define;
+mod effects;
 mod entry;
+mod escape;
 mod expression;
 mod fences;
 mod formats;
+mod heap;
 mod initialise;
 mod intrinsic;
 mod libc;
+mod library;
+mod literals;
 mod locals;
+mod long_jumps;
+mod members;
+mod mutexes;
+mod needs;
 mod operator;
+mod options;
+mod order;
+mod outside;
+mod records;
 mod statement;
 mod symbols;
 mod threads;
 mod undefined;
+mod uninitialised;
 mod uses;
 mod value;
+mod variadic;
+mod volatile;
 
 use std::rc::Rc;
 
-use pihorn_clauses::{IdVec, Term, Terms};
+use pihorn_clauses::{IdVec, Term, TermMap, TermSet, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::addresses::Addresses;
-use crate::place::{Error, LIBRARY_FILE, Location, Place, Result};
-use crate::program::{Checks, Fault, Function, Instruction, MemoryModel, Program};
+use crate::place::{Error, LIBRARY_FILE, Place, Result};
+use crate::program::{Function, Instruction, Program};
 use crate::syntax::ast::Unit;
-use crate::types::{DataModel, Layouts, Type};
+use crate::types::{DataModel, Layouts, Rank, Type};
 use crate::words::Words;
-use code::Code;
-pub use intrinsic::is_intrinsic;
+pub use annotations::{Annotation, annotations};
+use code::{Code, Item};
+pub use intrinsic::{is_input, is_intrinsic};
+use needs::{Needs, Seen};
+pub use options::{Compiler, Options, Outside, Source};
 use symbols::{Symbol, SymbolId};
-use threads::{Needs, Prologue};
+use threads::Prologue;
 use value::Object;
 
-/// The parts of the C library that are written in C.
-const LIBRARY: &str = concat!(include_str!("library.c"), include_str!("threads.c"));
-
-/// One translation unit, after preprocessing.
-#[derive(Clone, Debug)]
-pub struct Source {
-    /// Its file.
-    pub name: String,
-    /// Its text.
-    pub text: String,
-    /// The text before preprocessing, if there was any, for the columns.
-    pub original: Option<String>,
+/// Which of a program's runs are lowered.
+#[derive(Clone, Copy)]
+enum Runs<'a> {
+    /// See [`Program::usual`].
+    Usual,
+    All(&'a Unusual<'a>),
 }
 
-/// What a program means.
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// The sizes of types.
-    pub model: DataModel,
-    /// The faults that count.
-    pub checks: Checks,
-    /// The function at which runs start, with any arguments.
-    pub entry: String,
-    /// Whether the integers among its parameters and the global variables are inputs to ask about.
-    /// The other variables that are not constant then start with any values.
-    pub is_open: bool,
-    /// The places whose checks are left out.
-    pub excused: Vec<(Fault, Location)>,
-    /// When the other threads see a store.
-    pub memory_model: MemoryModel,
-    /// The lines, each with its file, in which a full fence follows every full expression that
-    /// stores or calls.
-    pub fences: Vec<(String, u32)>,
+/// The ways in which a program's other runs differ from the usual ones.
+struct Unusual<'a> {
+    orders: order::Plans<'a>,
+    reuses_addresses: bool,
+    calls_outside: bool,
 }
 
 /// What an ordinary name means.
@@ -94,6 +97,8 @@ enum Entity {
 struct Scope<'a> {
     names: FxHashMap<&'a str, Entity>,
     tags: FxHashMap<&'a str, Type>,
+    /// Of the variables that are declared with one.
+    alignments: FxHashMap<&'a str, u64>,
 }
 
 struct Lowering<'a> {
@@ -104,6 +109,28 @@ struct Lowering<'a> {
     needs: Needs,
     /// What it has been seen to use.
     used: Needs,
+    seen: Seen,
+    runs: Runs<'a>,
+    order: order::Tracker<'a>,
+    outside: outside::Calls<'a>,
+    constants: checks::Constants,
+    jumps: Option<long_jumps::Registers>,
+    /// See [`Lowering::ghost`].
+    ghosts: Vec<Term>,
+    /// The registers for the addresses of automatic objects, with the names of the variables.
+    automatic: TermMap<Option<&'a str>>,
+    /// The registers for the results of allocations, which are aligned for every type.
+    blocks_of_heap: TermSet,
+    /// The objects whose first bytes count as initialised, and the loads whose result is not used.
+    initialised: TermSet,
+    /// The values of bit-fields that are wider than `int`, with their widths.
+    wide_fields: TermMap<u32>,
+    /// The addresses of the string literals, by their bytes.
+    literals: FxHashMap<Vec<u8>, u64>,
+    /// Whether the result of the call that is being lowered is used.
+    is_result_used: bool,
+    /// The call whose result is being discarded.
+    discarded: Option<expression::Node<'a>>,
     /// The function at which runs start, once the declarations are read.
     entry: Option<SymbolId>,
     /// What each thread runs first, in a program with threads.
@@ -130,6 +157,8 @@ struct Lowering<'a> {
     code: Code<'a>,
     /// What runs before the entry function.
     start: Code<'a>,
+    /// The parts of that which initialise static variables, each with the rank of its definition.
+    initialisers: Vec<(usize, Vec<Item>)>,
     place: Place,
 }
 
@@ -145,7 +174,8 @@ pub fn lower(
     sources: &[Source],
     options: &Options,
 ) -> std::result::Result<Program, Error> {
-    let texts = [(LIBRARY_FILE, LIBRARY, None)].into_iter().chain(
+    let library = library::text();
+    let texts = [(LIBRARY_FILE, &*library, None)].into_iter().chain(
         sources.iter().map(|source| (&*source.name, &*source.text, source.original.as_deref())),
     );
     let units: Vec<Unit> = texts
@@ -156,87 +186,132 @@ pub fn lower(
         file: sources.first().map_or("", |source| &source.name).into(),
         line: 1,
         column: 1,
-        is_system: false,
+        ..Place::default()
     };
-    // What a variable or a mutex is lowered to depends on what the whole program turns out to use.
-    let mut needs = Needs::default();
-    loop {
-        let (program, used) =
-            lower_with(terms, &units, options, needs, place.clone()).map_err(|error| *error)?;
-        if used == needs {
-            return Ok(program);
-        }
-        needs = used;
-    }
+    lower_units(terms, &units, options, &place).map_err(|error| *error)
 }
 
-fn lower_with<'a>(
+fn lower_units(terms: &Terms, units: &[Unit], options: &Options, place: &Place) -> Result<Program> {
+    let mut needs = Needs::default();
+    let usual = lower_runs(terms, units, options, Runs::Usual, &mut needs, place)?;
+    let unusual = Unusual {
+        orders: usual.orders_that_matter(),
+        reuses_addresses: usual.can_tell_reuse(),
+        calls_outside: !usual.outside.is_empty(),
+    };
+    if unusual.orders.is_empty() && !unusual.reuses_addresses && !unusual.calls_outside {
+        return Ok(usual.program);
+    }
+    let all = lower_runs(terms, units, options, Runs::All(&unusual), &mut needs, place)?;
+    Ok(Program { usual: Some(Box::new(usual.program)), ..all.program })
+}
+
+/// Lowers the program until `needs` are what it uses.
+fn lower_runs<'a>(
     terms: &'a Terms,
     units: &'a [Unit<'a>],
     options: &'a Options,
-    needs: Needs,
-    place: Place,
-) -> Result<(Program, Needs)> {
-    let program = Program {
-        threads: needs.threads.then_some(options.memory_model),
-        functions: IdVec::default(),
-        start: pihorn_clauses::Id::new(0),
-        statics: Default::default(),
-        globals: Default::default(),
-        unsigned: Default::default(),
-        inputs: options.is_open.then(Default::default),
-        addresses: Addresses::new(options.model.width()),
-        width: options.model.width(),
-        checks: options.checks,
-        properties: Vec::new(),
-        externals: Default::default(),
-        undefined: Default::default(),
-        has_relaxed_order: false,
-    };
-    let (layouts, symbols, external, pending, code, start, blocks) = Default::default();
-    let lowering = Lowering {
-        terms,
-        model: options.model,
-        options,
-        needs,
-        used: needs,
-        entry: None,
-        prologue: Prologue::default(),
-        claim: "",
-        last_structure: None,
-        units,
-        unit: 0,
-        files: Vec::new(),
-        blocks,
-        layouts,
-        symbols,
-        external,
-        labels: FxHashSet::default(),
-        pending,
-        program,
-        code,
-        start,
-        place,
-    };
-    lowering.run(&options.entry)
+    runs: Runs<'a>,
+    needs: &mut Needs,
+    place: &Place,
+) -> Result<Lowering<'a>> {
+    loop {
+        let mut lowering = Lowering::new(terms, units, options, runs, needs, place.clone());
+        lowering.run(&options.entry)?;
+        if lowering.used == *needs {
+            lowering.complete();
+            return Ok(lowering);
+        }
+        *needs = lowering.used;
+    }
 }
 
 impl<'a> Lowering<'a> {
-    fn run(mut self, entry: &str) -> Result<(Program, Needs)> {
+    fn new(
+        terms: &'a Terms,
+        units: &'a [Unit<'a>],
+        options: &'a Options,
+        runs: Runs<'a>,
+        needs: &Needs,
+        place: Place,
+    ) -> Lowering<'a> {
+        let width = options.model.width();
+        let program = Program {
+            threads: needs.threads.then(|| options.memory_model.unwrap_or_default()),
+            functions: IdVec::default(),
+            start: pihorn_clauses::Id::new(0),
+            statics: Default::default(),
+            globals: Default::default(),
+            unsigned: Default::default(),
+            inputs: options.is_open.then(Default::default),
+            addresses: if needs.devices {
+                Addresses::beside_devices(width)
+            } else {
+                Addresses::new(width)
+            },
+            width,
+            checks: options.checks,
+            properties: Vec::new(),
+            externals: Default::default(),
+            undefined: Default::default(),
+            assumptions: Default::default(),
+            usual: None,
+        };
+        Lowering {
+            terms,
+            model: options.model,
+            options,
+            needs: needs.clone(),
+            used: needs.clone(),
+            seen: Seen::default(),
+            runs,
+            order: Default::default(),
+            outside: Default::default(),
+            constants: Default::default(),
+            jumps: None,
+            ghosts: Vec::new(),
+            automatic: Default::default(),
+            blocks_of_heap: Default::default(),
+            initialised: Default::default(),
+            wide_fields: Default::default(),
+            literals: Default::default(),
+            is_result_used: true,
+            discarded: None,
+            entry: None,
+            prologue: Prologue::default(),
+            claim: "",
+            last_structure: None,
+            units,
+            unit: 0,
+            files: Vec::new(),
+            blocks: Vec::new(),
+            layouts: Vec::new(),
+            symbols: IdVec::default(),
+            external: Default::default(),
+            labels: FxHashSet::default(),
+            pending: Vec::new(),
+            program,
+            code: Code::default(),
+            start: Code::default(),
+            initialisers: Vec::new(),
+            place,
+        }
+    }
+
+    fn run(&mut self, entry: &str) -> Result<()> {
         let beginning = self.place.clone();
         self.program.start = self.add_function()?;
         self.prepare_threads()?;
+        self.prepare_long_jumps();
+        let list = self.va_list();
         for (at, unit) in self.units.iter().enumerate() {
-            let int128 = |signed| Type::Integer { rank: crate::types::Rank::Int128, signed };
+            let int128 = |signed| Type::Integer { rank: Rank::Int128, signed };
             let built_in = [
-                ("__builtin_va_list", Type::CHAR.pointer()),
-                ("__int128_t", int128(true)),
-                ("__uint128_t", int128(false)),
+                ("__builtin_va_list", Entity::Type(list.clone())),
+                ("__int128_t", Entity::Type(int128(true))),
+                ("__uint128_t", Entity::Type(int128(false))),
             ];
-            self.files.push(Scope {
-                names: built_in.into_iter().map(|(name, of)| (name, Entity::Type(of))).collect(),
-                ..Scope::default()
-            });
+            self.files.push(Scope { names: built_in.into_iter().collect(), ..Scope::default() });
             self.unit = at;
             unit.declarations.iter().try_for_each(|declaration| self.declaration(declaration))?;
         }
@@ -250,17 +325,35 @@ impl<'a> Lowering<'a> {
             .ok_or_else(|| beginning.error(format!("no file defines the function `{entry}`")))?;
         let callee = self.symbol(main)?;
         self.entry = Some(main);
+
         self.define_pending()?;
-        (self.code, self.place) =
-            (std::mem::take(&mut self.start), self.symbols[main].place.clone());
+        (self.code, self.place) = (Code::default(), self.symbols[main].place.clone());
         self.start_main_thread()?;
+        self.heed_annotations(main);
         self.call_entry(main, callee)?;
-        self.emit(Instruction::Exit);
-        self.program.functions[self.program.start].name = entry.into();
-        self.program.functions[self.program.start].body = self.finish_code()?;
-        // The call of the entry function may need the library too.
+        self.exit()?;
+        let call = self.finish_code()?;
+        // The call of the entry function may need the library too, and that its variables.
         self.define_pending()?;
-        Ok((self.program, self.used))
+        self.place = self.symbols[main].place.clone();
+        let start = self.initialisation()?;
+        let function = &mut self.program.functions[self.program.start];
+        (function.name, function.body) = (entry.into(), start);
+        function.append(call);
+        self.note_changing_variables();
+        Ok(())
+    }
+
+    /// Adds what needs the whole program.
+    fn complete(&mut self) {
+        self.define_check_of_writes();
+        if let Runs::All(Unusual { calls_outside: true, .. }) = self.runs {
+            self.define_outside_calls();
+        }
+        self.check_initialisation();
+        let (first, zero) = (self.prologue.function().unwrap_or(self.program.start), self.size(0));
+        let zeroing = self.ghosts.iter().map(|&ghost| Instruction::Assign(ghost, zero));
+        self.program.functions[first].prepend(zeroing, &self.place);
     }
 
     fn define_pending(&mut self) -> Result<()> {
@@ -291,7 +384,28 @@ impl<'a> Lowering<'a> {
     }
 
     fn entity(&self, name: &str) -> Option<Entity> {
-        self.scopes().find_map(|scope| scope.names.get(name)).cloned()
+        let declared = self.scopes().find_map(|scope| scope.names.get(name)).cloned();
+        // These are keywords in C23, and older programs may declare them.
+        declared.or_else(|| match name {
+            "bool" => Some(Entity::Type(Type::BOOL)),
+            "true" | "false" => {
+                Some(Entity::Constant(self.flag((name == "true").into(), 8), Type::BOOL))
+            }
+            "nullptr" => Some(Entity::Constant(self.size(0), Type::Void.pointer())),
+            _ => None,
+        })
+    }
+
+    fn plain_char(&self) -> Type {
+        Type::Integer { rank: Rank::PlainChar, signed: !self.options.compiler.has_unsigned_char }
+    }
+
+    /// A new register for a word that all functions of a thread share, and that starts as 0.
+    fn ghost(&mut self) -> Term {
+        let register = self.register(None, &Type::Void);
+        self.program.globals.insert(register);
+        self.ghosts.push(register);
+        register
     }
 
     /// A constant as wide as a pointer.

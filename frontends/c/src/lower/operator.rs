@@ -2,9 +2,9 @@
 
 use pihorn_clauses::{BitOp, Int, Term};
 
-use super::Lowering;
 use super::value::Value;
-use crate::floats::Format;
+use super::{Lowering, Outside};
+use crate::floats::{EXTENDED, Format};
 use crate::place::Result;
 use crate::program::{Fault, Instruction};
 use crate::types::Type;
@@ -20,10 +20,12 @@ impl Lowering<'_> {
                 Ok(Value { term: Format::new(self.terms, *width).negated(term), of })
             }
             ("-", Type::Integer { .. }) => {
-                self.operate("-", self.integer(0, of.clone()), Value { term, of })
+                self.operate("-", self.integer(0, Type::INT), Value { term, of })
             }
             ("~", Type::Integer { .. }) => {
-                Ok(Value { term: self.terms.bits(BitOp::Not, &[term]), of })
+                let result = Value { term: self.terms.bits(BitOp::Not, &[term]), of };
+                self.confine_to_field(&[&operand], &result);
+                Ok(result)
             }
             _ => self.error(format!("`{operator}` does not apply to this type")),
         }
@@ -31,6 +33,15 @@ impl Lowering<'_> {
 
     /// A binary operator that evaluates both its operands.
     pub(super) fn operate(&mut self, operator: &str, left: Value, right: Value) -> Result<Value> {
+        let result = self.apply(operator, left.clone(), right.clone())?;
+        self.confine_to_field(
+            &[&left, &right][..if matches!(operator, "<<" | ">>") { 1 } else { 2 }],
+            &result,
+        );
+        Ok(result)
+    }
+
+    fn apply(&mut self, operator: &str, left: Value, right: Value) -> Result<Value> {
         let address = Type::size_type(self.model, false);
         let of = match (operator, left.of.pointee(), right.of.pointee()) {
             ("<<" | ">>", None, None) => return self.shift(operator == "<<", left, right),
@@ -45,6 +56,10 @@ impl Lowering<'_> {
                 );
                 return Ok(Value { term, of: Type::size_type(self.model, true) });
             }
+            ("==" | "!=", Some(_), Some(_)) => {
+                let are_equal = self.same_address(left.term, right.term)?;
+                return Ok(self.boolean(self.terms.signed(are_equal, operator == "==")));
+            }
             (_, None, None) => left.of.common(&right.of, self.model),
             _ => operator.contains(['<', '>', '=']).then_some(address),
         };
@@ -56,16 +71,7 @@ impl Lowering<'_> {
             return Ok(self.boolean(condition));
         }
         let term = match (&of, operator) {
-            (Type::Float(width), _) => {
-                let format = Format::new(self.terms, *width);
-                match operator {
-                    "+" => format.sum(a, b),
-                    "-" => format.sum(a, format.negated(b)),
-                    "*" => format.product(a, b),
-                    "/" => format.quotient(a, b),
-                    _ => return self.error(format!("`{operator}` needs integers")),
-                }
-            }
+            (Type::Float(width), _) => self.float_arithmetic(operator, a, b, *width)?,
             (_, "&") => self.binary(BitOp::And, a, b),
             (_, "|") => self.binary(BitOp::Or, a, b),
             (_, "^") => self.binary(BitOp::Xor, a, b),
@@ -85,6 +91,30 @@ impl Lowering<'_> {
             }
         };
         Ok(Value { term, of })
+    }
+
+    fn float_arithmetic(&mut self, operator: &str, a: Term, b: Term, width: u32) -> Result<Term> {
+        let compute = |format: Format, a: Term, b: Term| match operator {
+            "+" => Some(format.sum(a, b)),
+            "-" => Some(format.sum(a, format.negated(b))),
+            "*" => Some(format.product(a, b)),
+            "/" => Some(format.quotient(a, b)),
+            _ => None,
+        };
+        let Some(result) = compute(Format::new(self.terms, width), a, b) else {
+            return self.error(format!("`{operator}` needs integers"));
+        };
+        let is_on_x87 = self.options.compiler.has_excess_precision
+            && self.options.outside != Outside::Competition;
+        if is_on_x87 && width < EXTENDED && self.unit > 0 {
+            let wide = Format::new(self.terms, EXTENDED);
+            let precise = compute(wide, wide.of_float(a), wide.of_float(b)).unwrap_or(result);
+            self.refuse_unless(
+                self.terms.eq(precise, wide.of_float(result)),
+                "the excess precision of the x87",
+            );
+        }
+        Ok(result)
     }
 
     fn compare(&self, operator: &str, a: Term, b: Term, of: &Type) -> Option<Term> {
@@ -132,17 +162,16 @@ impl Lowering<'_> {
         let (terms, is_defined) = (self.terms, self.terms.not(self.is_zero(b)));
         self.check(Fault::DivisionByZero, |_| is_defined);
         // Where that is no failure, the processor ends the run.
-        if is_defined != Term::TRUE && !self.program.checks.has(Fault::DivisionByZero) {
+        if is_defined != Term::TRUE && !self.counts(Fault::DivisionByZero) {
             self.emit(Instruction::Assume(is_defined));
         }
         let least = self.like(Int::power_of_two(self.width(a) - 1), a);
-        self.check(Fault::SignedOverflow, |lowering| {
-            terms.not(terms.and([
-                signed.into(),
-                terms.eq(a, least),
-                terms.eq(b, lowering.like(-1, b)),
-            ]))
-        });
+        // This one crashes, so no attribute or pragma excuses it.
+        if self.options.checks.has(Fault::SignedOverflow) {
+            let overflows =
+                terms.and([signed.into(), terms.eq(a, least), terms.eq(b, self.like(-1, b))]);
+            self.require(Fault::SignedOverflow, terms.not(overflows));
+        }
         let ops = if signed {
             [BitOp::SignedRem, BitOp::SignedDiv]
         } else {
@@ -161,7 +190,12 @@ impl Lowering<'_> {
         );
         let width = self.width(word);
         self.check(Fault::Shift, |lowering| {
-            lowering.below(amount, lowering.like(width, amount), false)
+            let is_negative = lowering.below(word, lowering.like(0, word), true);
+            let shifts_sign = lowering.terms.and([(is_left && of.is_signed()).into(), is_negative]);
+            lowering.terms.and([
+                lowering.below(amount, lowering.like(width, amount), false),
+                lowering.terms.not(shifts_sign),
+            ])
         });
         // Out of range, the processor takes the amount's low bits, and a compiler folds constants.
         let (amount, is_folded) = (

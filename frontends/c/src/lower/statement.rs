@@ -3,11 +3,12 @@
 use pihorn_clauses::{Term, with_stack};
 
 use super::Lowering;
-use super::code::{Exits, LabelId};
+use super::code::{Exits, Item, LabelId};
 use super::value::{Object, Site, Value};
 use crate::place::Result;
-use crate::program::Instruction;
+use crate::program::{Fault, Instruction};
 use crate::syntax::ast::{Action, Expression, Label, Statement};
+use crate::types::Type;
 use crate::words::Words;
 
 /// The labels of a `switch` so far.
@@ -27,7 +28,7 @@ impl<'a> Lowering<'a> {
                 // Names that a declaration did not get to are still known, and of no use.
                 for name in declaration.declarators.iter().filter_map(|declarator| declarator.name)
                 {
-                    let of = crate::types::Type::Opaque {
+                    let of = Type::Opaque {
                         name: "a variable whose declaration",
                         size: 0,
                         alignment: 1,
@@ -83,6 +84,17 @@ impl<'a> Lowering<'a> {
                 let label = self.named_label(name);
                 leave(self, Some(label))
             }
+            Action::GotoAddress(target) => {
+                let address = self
+                    .fenced(|lowering| lowering.value(target))
+                    .and_then(|value| self.converted(value, &Type::Void.pointer()))?;
+                for name in self.addressed_labels() {
+                    let label = self.named_label(name);
+                    self.jump(self.terms.eq(address.term, self.label_address(name)), label);
+                }
+                self.refuse_unless(Term::FALSE, "a jump to what is no label of this function");
+                Ok(())
+            }
             Action::Break => leave(self, self.code.exits.on_break),
             Action::Continue => leave(self, self.code.exits.on_continue),
             Action::Return(value) => {
@@ -90,8 +102,11 @@ impl<'a> Lowering<'a> {
                     value.as_ref().map(|value| self.fenced(|own| own.value(value))).transpose()?;
                 self.give_back(value)
             }
-            Action::Fence => {
-                self.synchronise(Instruction::Fence { is_full: true });
+            Action::Assembly { is_fence, outputs, inputs } => {
+                self.assembly_operands(outputs, inputs)?;
+                if *is_fence {
+                    self.synchronise(Instruction::Fence { is_full: true });
+                }
                 Ok(())
             }
             Action::Unsupported(what) => self.unsupported(what),
@@ -103,7 +118,7 @@ impl<'a> Lowering<'a> {
         if let Some((of, register)) = self.code.result.clone() {
             let is_scalar = of.width(self.model).is_some();
             match value {
-                Some(value) => self.write(
+                Some(value) => self.store(
                     &Object {
                         of,
                         site: if is_scalar { Site::Register(register) } else { Site::at(register) },
@@ -133,6 +148,7 @@ impl<'a> Lowering<'a> {
                 lowering.tolerating(|lowering| lowering.branch(own, false, end))
             })
         };
+        let start = self.code.length();
         self.code.place(top);
         test(self, tests_first)?;
         let outer = std::mem::replace(
@@ -147,6 +163,15 @@ impl<'a> Lowering<'a> {
         })?;
         test(self, !tests_first)?;
         self.place = place;
+        // A run that never ends can lose memory too. That is looked for as if it ended here.
+        let leaves = |item: &Item| matches!(item, Item::Jump(_, label, ..) if *label == end);
+        if self.program.checks.has(Fault::Leak)
+            && self.unit > 0
+            && !self.code.items[start..].iter().any(leaves)
+        {
+            let ends = self.choice();
+            self.only_if(ends, Self::end_run);
+        }
         self.jump(Term::TRUE, top);
         self.code.place(end);
         Ok(())
@@ -154,7 +179,7 @@ impl<'a> Lowering<'a> {
 
     fn switch(&mut self, subject: &'a Expression<'a>, body: &'a Statement<'a>) -> Result<()> {
         let value = self.fenced(|lowering| lowering.value(subject))?;
-        if !matches!(value.of, crate::types::Type::Integer { .. }) {
+        if !matches!(value.of, Type::Integer { .. }) {
             return self.error("a switch needs an integer");
         }
         let (subject, end, mark) = (
@@ -177,6 +202,17 @@ impl<'a> Lowering<'a> {
         });
         self.code.place(end);
         Ok(())
+    }
+
+    /// The labels of this function whose address it takes.
+    fn addressed_labels(&self) -> &'a [&'a str] {
+        self.units[self.unit].functions.get(self.code.name).map_or(&[], |names| &names.labels)
+    }
+
+    /// A number that is not null, and no object's address.
+    pub(super) fn label_address(&self, name: &str) -> Term {
+        let position = self.addressed_labels().iter().position(|label| *label == name);
+        self.size(1 + position.unwrap_or(0) as u64)
     }
 
     fn named_label(&mut self, name: &'a str) -> LabelId {

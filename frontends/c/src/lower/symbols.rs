@@ -5,10 +5,11 @@ use std::rc::Rc;
 use pihorn_clauses::{Term, define_id};
 
 use super::value::Site;
-use super::{Entity, Lowering};
+use super::{Entity, Lowering, Outside, checks, uses};
 use crate::place::{Place, Result};
+use crate::program::Checks;
 use crate::syntax::ast::{Attribute, Base, Declaration, Declarator, Initialiser, Specifiers, Step};
-use crate::types::{Signature, Type};
+use crate::types::{Qualifiers, Signature, Type};
 
 const ALLOCATOR: [&str; 4] = ["malloc", "calloc", "realloc", "free"];
 
@@ -34,6 +35,17 @@ pub struct Symbol<'a> {
     pub is_system: bool,
     pub is_const: bool,
     pub never_returns: bool,
+    /// Whether it is a function that writes nothing, and one whose result depends on its arguments alone.
+    pub is_pure: bool,
+    pub is_functional: bool,
+    /// The parameters that are never null: see [`Attribute::NonNull`].
+    pub non_null: Vec<&'a [usize]>,
+    /// The checks that its attributes turn off.
+    pub unchecked: Checks,
+    /// The bytes in it, if its initialiser has more than its type.
+    pub extent: Option<u64>,
+    /// How many symbols there were at its definition.
+    pub rank: usize,
     pub is_thread_local: bool,
     /// The last unit that calls it weak.
     weak_in: Option<usize>,
@@ -94,18 +106,29 @@ impl<'a> Lowering<'a> {
             let Some(name) = declarator.name else { continue };
             self.place = declarator.place.clone();
             let mut of = match declarator.initialiser.as_deref() {
-                Some(Initialiser::Value(value)) if specifiers.has("__auto_type") => {
-                    self.unevaluated(|lowering| lowering.value(value))?.of
+                Some(Initialiser::Value(value))
+                    if specifiers.is_inferred() && declarator.steps.is_empty() =>
+                {
+                    self.unevaluated(|lowering| lowering.value(value))?
+                        .of
+                        .qualified(Qualifiers::among(&specifiers.words))
                 }
                 _ => self.declared_type(base.clone(), specifiers, declarator)?,
             };
+            let alignment =
+                self.alignment_in(specifiers.attributes.iter().chain(&declarator.attributes))?;
+            let of_type =
+                matches!(of, Type::Aligned(..)).then(|| of.alignment(self.model, &self.layouts));
+            self.scope()
+                .alignments
+                .extend(alignment.or(of_type).map(|alignment| (name, alignment)));
             if specifiers.has("typedef") {
-                if let Some(alignment) =
-                    self.alignment_in(specifiers.attributes.iter().chain(&declarator.attributes))?
-                {
+                if let Some(alignment) = alignment {
                     of = Type::Aligned(of.into(), alignment);
                 }
                 self.scope().names.insert(name, Entity::Type(of));
+            } else if let Some(constant) = self.named_constant(name, &of, specifiers, declarator)? {
+                self.scope().names.insert(name, constant);
             } else if self.blocks.is_empty()
                 || specifiers.has("static")
                 || specifiers.has("extern")
@@ -119,6 +142,28 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
+    /// The meaning of a scalar `constexpr` whose address is not taken.
+    fn named_constant(
+        &mut self,
+        name: &str,
+        of: &Type,
+        specifiers: &Specifiers,
+        declarator: &'a Declarator<'a>,
+    ) -> Result<Option<Entity>> {
+        let is_constant = specifiers.has("constexpr")
+            && of.width(self.model).is_some()
+            && !self.units[self.unit].addressed.contains(name);
+        let Some(Initialiser::Value(value)) =
+            declarator.initialiser.as_deref().filter(|_| is_constant)
+        else {
+            return Ok(None);
+        };
+        let value = self
+            .unevaluated(|lowering| lowering.value(value))
+            .and_then(|value| self.converted(value, of))?;
+        Ok(self.terms.as_bits(value.term).map(|_| Entity::Constant(value.term, value.of)))
+    }
+
     fn declare_symbol(
         &mut self,
         name: &'a str,
@@ -130,16 +175,24 @@ impl<'a> Lowering<'a> {
         if is_nested && declaration.body.is_some() {
             return self.unsupported("a nested function");
         }
-        let (is_static, initialiser) =
-            (specifiers.has("static"), declarator.initialiser.as_deref());
+        let (is_static, initialiser) = (
+            specifiers.has("static") || specifiers.has("constexpr"),
+            declarator.initialiser.as_deref(),
+        );
         let of = self.completed(of, initialiser)?;
-        let id = self.link(name, &of, is_static, is_nested);
+        self.set_library_aside(name, &of);
+        let extent = initialiser.map(|given| self.extent_with(&of, given)).transpose()?.flatten();
+        let (id, rank, is_const) = (
+            self.link(name, &of, is_static, is_nested),
+            self.symbols.len(),
+            of.qualifiers().is_const,
+        );
         self.scope().names.insert(name, Entity::Symbol(id));
         if declaration.body.is_some() || initialiser.is_some() {
             self.keep_for_library(id);
         }
         let (symbol, obstacle) = (&mut self.symbols[id], obstacle(specifiers, declarator));
-        let mut attributes = specifiers.attributes.iter().chain(&declarator.attributes);
+        let attributes = specifiers.attributes.iter().chain(&declarator.attributes);
         if attributes.clone().any(|own| matches!(own, Attribute::Weak)) {
             symbol.weak_in = Some(self.unit);
             symbol.gives_way |= symbol.unit == self.unit;
@@ -167,18 +220,34 @@ impl<'a> Lowering<'a> {
             (symbol.of, symbol.place, symbol.unit) = (of, self.place.clone(), self.unit);
             (symbol.function, symbol.initialiser) =
                 (declaration.body.as_ref().map(|_| declaration), initialiser);
+            (symbol.extent, symbol.rank) = (extent, rank);
         }
         symbol.gives_way = if defines { gives_way } else { symbol.gives_way };
         symbol.is_thread_local |= specifiers.has("_Thread_local");
         symbol.is_defined |= defines || !specifiers.has("extern");
-        symbol.is_system |= self.place.is_system;
-        symbol.is_const = declarator.is_const(specifiers);
-        symbol.is_open = self.program.inputs.is_some() && !symbol.is_const;
-        symbol.never_returns |=
-            specifiers.has("_Noreturn") || attributes.any(|own| matches!(own, Attribute::NoReturn));
-        for attribute in &declarator.attributes {
-            if let Attribute::Label(label) = attribute {
-                symbol.label = label;
+        // Without line markers, the C library is known by its names, and by glibc's attributes.
+        let is_unmarked = !self.units[self.unit].has_markers
+            && self.unit > 0
+            && !is_static
+            && declaration.body.is_none();
+        let is_libc = attributes.clone().any(|attribute| matches!(attribute, Attribute::NoThrow))
+            || uses::is_declared_by(name, &symbol.of);
+        symbol.is_system |= self.place.is_system || (is_unmarked && is_libc);
+        symbol.is_const = is_const;
+        symbol.is_open = self.program.inputs.is_some() && !symbol.is_const && symbol.unit > 0;
+        symbol.never_returns |= specifiers.has("_Noreturn");
+        for attribute in attributes {
+            match attribute {
+                Attribute::Label(label) => symbol.label = label,
+                Attribute::NoReturn => symbol.never_returns = true,
+                Attribute::Pure => symbol.is_pure = true,
+                Attribute::Const => (symbol.is_pure, symbol.is_functional) = (true, true),
+                Attribute::NonNull(positions) => symbol.non_null.push(positions),
+                Attribute::NoSanitize(names) if self.options.outside != Outside::Competition => {
+                    let more = names.iter().flat_map(|name| checks::of_sanitizer(name));
+                    symbol.unchecked = symbol.unchecked.iter().chain(more.copied()).collect();
+                }
+                _ => {}
             }
         }
         symbol.obstacle = symbol.obstacle.or(obstacle);
@@ -192,6 +261,26 @@ impl<'a> Lowering<'a> {
             self.initialise_static(id)?;
         }
         Ok(())
+    }
+
+    /// Frees `name` for the user, if the library has a function of that name that `of` cannot be the type of.
+    fn set_library_aside(&mut self, name: &'a str, of: &Type) {
+        let Some(&id) = self.external.get(name).filter(|_| self.unit > 0 && !self.place.is_system)
+        else {
+            return;
+        };
+        let Symbol { unit: 0, of: Type::Function(known), .. } = &self.symbols[id] else { return };
+        let kind = |of: &Type| (matches!(of, Type::Float(_)), of.pointee().is_some());
+        let fits = match of {
+            Type::Function(declared) if declared.has_prototype => {
+                declared.parameters.iter().map(kind).eq(known.parameters.iter().map(kind))
+                    && kind(&declared.result).0 == kind(&known.result).0
+            }
+            other => matches!(other, Type::Function(_)),
+        };
+        if !fits && self.symbols[id].has_body() {
+            self.external.remove(name);
+        }
     }
 
     /// Gives the library a copy of its symbol `id`, which the user is about to define. As in glibc, its
@@ -232,6 +321,12 @@ impl<'a> Lowering<'a> {
                 is_system: false,
                 is_const: false,
                 never_returns: false,
+                is_pure: false,
+                is_functional: false,
+                non_null: Vec::new(),
+                unchecked: Checks::default(),
+                extent: None,
+                rank: 0,
                 is_thread_local: false,
                 weak_in: None,
                 gives_way: false,

@@ -1,4 +1,4 @@
-//! Threads, mutexes and atomic sections. The rest of pthreads is built on these, in `threads.c`.
+//! Threads and atomic sections. The rest of pthreads is built on these, in `threads.c`.
 //!
 //! In a program that starts no thread, all of it becomes plain loads and stores.
 
@@ -14,7 +14,7 @@ use crate::types::{Signature, Type};
 use crate::words::Words;
 
 /// The functions that [`Lowering::thread_call`] knows.
-pub const BUILT_IN: [&str; 16] = [
+pub const BUILT_IN: [&str; 20] = [
     "pthread_create",
     "pthread_join",
     "pthread_exit",
@@ -27,6 +27,10 @@ pub const BUILT_IN: [&str; 16] = [
     "pthread_cond_timedwait",
     "__VERIFIER_atomic_begin",
     "__VERIFIER_atomic_end",
+    "__CPROVER_atomic_begin",
+    "__CPROVER_atomic_end",
+    "__ESBMC_atomic_begin",
+    "__ESBMC_atomic_end",
     "__unlock",
     "__section_begin",
     "__section_end",
@@ -34,20 +38,6 @@ pub const BUILT_IN: [&str; 16] = [
 ];
 
 const WOULD_DEADLOCK: u32 = 35;
-const TIMED_OUT: u32 = 110;
-
-/// What a program uses that costs even where it does not happen.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Needs {
-    pub threads: bool,
-    /// Recursive or error-checking mutexes.
-    pub mutex_kinds: bool,
-    /// Keys, whose destructors run when a thread ends.
-    pub keys: bool,
-    pub once: bool,
-    /// `pthread_exit`, which may leave the routine of a `pthread_once`.
-    pub exits: bool,
-}
 
 /// What each thread runs first: it sets the thread-local variables.
 #[derive(Default)]
@@ -55,6 +45,12 @@ pub struct Prologue<'a> {
     code: Code<'a>,
     /// Its function, and the global register for the thread's number.
     parts: Option<(FunctionId, Term)>,
+}
+
+impl Prologue<'_> {
+    pub fn function(&self) -> Option<FunctionId> {
+        self.parts.map(|(function, _)| function)
+    }
 }
 
 /// Whether the whole body of a function of this name is one atomic section.
@@ -69,8 +65,8 @@ pub fn public_name(name: &str) -> &str {
         "__unlock_by_kind" => "pthread_mutex_unlock",
         "__abandon_onces" | "__destroy_specifics" => "pthread_exit",
         "__deadline_error" => "pthread_cond_timedwait",
-        "__owner_error" => "pthread_cond_wait",
-        "__read_string" | "__length_at" | "__scanned_string" => "the C library",
+        "__owner_error" | "__enqueue" | "__dequeue" => "pthread_cond_wait",
+        _ if name.starts_with("__") => "the C library",
         _ => name,
     }
 }
@@ -96,22 +92,10 @@ impl<'a> Lowering<'a> {
         self.used.keys |= name == "pthread_key_create";
         self.used.once |= name == "pthread_once";
         self.used.exits |= name == "pthread_exit";
+        self.used.at_exit |= name == "atexit";
     }
 
-    /// The answer to the library's question `__builtin_NAME()`.
-    pub(super) fn setting(&self, name: &str) -> Option<bool> {
-        Some(match name {
-            "has_mutex_kinds" => self.needs.mutex_kinds,
-            "has_exits" => self.needs.exits,
-            "has_buffers" => self.has_buffers(),
-            "has_wide_time" => self.has_wide_time(),
-            "checks_access" => self.checks_access(),
-            "checks_leaks" => self.program.checks.has(Fault::Leak),
-            _ => return None,
-        })
-    }
-
-    fn has_buffers(&self) -> bool {
+    pub(super) fn has_buffers(&self) -> bool {
         self.program.threads.is_some_and(|own| own != MemoryModel::Sc)
     }
 
@@ -125,7 +109,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// The number of the thread that runs the code.
-    fn identity(&self) -> Term {
+    pub(super) fn identity(&self) -> Term {
         self.prologue.parts.map_or(self.size(MAIN_THREAD), |parts| parts.1)
     }
 
@@ -209,39 +193,6 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// A thread may wake at any time, so signals add nothing.
-    fn wait_for_signal(
-        &mut self,
-        condition: Term,
-        mutex: Term,
-        deadline: Option<&Value>,
-    ) -> Result<Option<Value>> {
-        let (end, name) = (self.code.label(), format!("the mutex of {}", pointee(self.claim)));
-        let result = Value { term: self.register(None, &Type::INT), of: Type::INT };
-        let owned = self.needs.mutex_kinds.then(|| Value { term: mutex, of: Type::Void.pointer() });
-        for (test, subject) in [("__deadline_error", deadline), ("__owner_error", owned.as_ref())] {
-            if let Some(subject) = subject {
-                let error = self.call_library(test, std::slice::from_ref(subject))?;
-                self.emit(Instruction::Assign(result.term, error.term));
-                self.jump(self.truth(&result)?, end);
-            }
-        }
-        self.load(condition, 8, true);
-        self.unlock(mutex, &name);
-        self.lock(mutex, &name);
-        let is_late = match deadline {
-            Some(_) => {
-                let choice = self.arbitrary(&Type::BOOL, "timed out");
-                self.truth(&choice)?
-            }
-            None => Term::FALSE,
-        };
-        let error = self.terms.ite(is_late, self.word(TIMED_OUT, 32), self.word(0, 32));
-        self.emit(Instruction::Assign(result.term, error));
-        self.code.place(end);
-        Ok(Some(result))
-    }
-
     /// The value of a call of `name`, which has no body, if it is one of [`BUILT_IN`].
     pub(super) fn thread_call(&mut self, name: &str, args: &[Value]) -> Result<Option<Value>> {
         if !BUILT_IN.contains(&name) {
@@ -253,10 +204,16 @@ impl<'a> Lowering<'a> {
             .map(|own| Ok(self.converted(own.clone(), &address)?.term))
             .collect::<Result<_>>()?;
         match (name, &words[..]) {
-            ("pthread_create", &[handle, _, function, argument]) => {
-                self.spawn(handle, function, argument)?
+            ("pthread_create", &[handle, attributes, function, argument]) => {
+                let thread = self.spawn(handle, function, argument)?;
+                if self.small(attributes) != Some(0) && self.counts(Fault::Pthread) {
+                    self.call_with_words("__note_attributes", &[attributes, thread])?;
+                }
             }
-            ("pthread_join", &[thread, result]) => return Ok(Some(self.join(thread, result))),
+            ("pthread_join", &[thread, result]) => {
+                self.check_pthread("__note_reaped", thread)?;
+                return Ok(Some(self.join(thread, result)));
+            }
             ("pthread_exit", &[result]) => {
                 if self.needs.once {
                     self.call_library("__abandon_onces", &[])?;
@@ -264,38 +221,35 @@ impl<'a> Lowering<'a> {
                 self.finish(result)?
             }
             ("pthread_self", []) => return Ok(Some(Value { term: self.identity(), of: address })),
-            ("pthread_mutex_lock", [_]) if self.needs.mutex_kinds => {
-                return self.call_library("__lock_by_kind", args).map(Some);
+            ("pthread_mutex_lock", &[mutex]) => {
+                return self.lock_mutex(mutex, &pointee(self.claim)).map(Some);
             }
-            ("pthread_mutex_unlock", [_]) if self.needs.mutex_kinds => {
-                return self.call_library("__unlock_by_kind", args).map(Some);
+            ("pthread_mutex_unlock", &[mutex]) => {
+                return self.unlock_mutex(mutex, &pointee(self.claim)).map(Some);
             }
-            ("pthread_mutex_lock" | "pthread_spin_lock", &[mutex]) => {
-                self.lock(mutex, &pointee(self.claim))
-            }
+            ("pthread_spin_lock", &[lock]) => self.lock(lock, &pointee(self.claim))?,
             // glibc's is an ordinary store that releases.
             ("pthread_spin_unlock", &[to]) if self.has_buffers() => {
+                self.check_pthread("__note_unlocked", to)?;
                 self.emit(Instruction::Fence { is_full: false });
                 self.emit(Instruction::Store { to, value: success.term, is_atomic: true });
                 self.show_last(&pointee(self.claim), &Type::INT);
             }
-            ("pthread_mutex_unlock" | "pthread_spin_unlock" | "__unlock", &[mutex]) => {
-                self.unlock(mutex, &pointee(self.claim))
+            ("pthread_spin_unlock" | "__unlock", &[lock]) => {
+                self.unlock(lock, &pointee(self.claim))?
             }
             ("pthread_cond_wait" | "pthread_cond_timedwait", &[condition, mutex, ..]) => {
-                return self.wait_for_signal(condition, mutex, args.get(2));
+                return self.wait_for_signal(condition, mutex, args.get(2)).map(Some);
             }
-            ("__VERIFIER_atomic_begin" | "__section_begin", []) => {
-                self.synchronise(Instruction::Begin)
-            }
-            ("__VERIFIER_atomic_end" | "__section_end", []) => self.synchronise(Instruction::End),
+            (_, []) if name.ends_with("_begin") => self.synchronise(Instruction::Begin),
+            (_, []) if name.ends_with("_end") => self.synchronise(Instruction::End),
             ("__section_wait", [_]) => self.wait(self.truth(&args[0])?),
             _ => return self.unsupported(&format!("this call of `{name}`")),
         }
         Ok(Some(success))
     }
 
-    fn wait(&mut self, holds: Term) {
+    pub(super) fn wait(&mut self, holds: Term) {
         if self.needs.threads {
             return self.emit(Instruction::Wait(holds));
         }
@@ -303,34 +257,13 @@ impl<'a> Lowering<'a> {
         self.emit(Instruction::Assume(holds));
     }
 
-    fn lock(&mut self, mutex: Term, name: &str) {
-        let owner = self.slice(self.identity(), 0, 32);
-        if self.needs.threads {
-            return self.emit_shown(Instruction::Lock { mutex, owner }, Some((name, &Type::INT)));
-        }
-        let holder = self.load(mutex, 32, false);
-        self.wait(self.is_zero(holder));
-        self.emit(Instruction::Store { to: mutex, value: owner, is_atomic: false });
-    }
-
-    fn unlock(&mut self, mutex: Term, name: &str) {
-        match self.needs.threads {
-            true => self.emit_shown(Instruction::Unlock(mutex), Some((name, &Type::INT))),
-            false => self.emit(Instruction::Store {
-                to: mutex,
-                value: self.word(0, 32),
-                is_atomic: false,
-            }),
-        }
-    }
-
-    fn spawn(&mut self, handle: Term, function: Term, argument: Term) -> Result<()> {
+    fn spawn(&mut self, handle: Term, function: Term, argument: Term) -> Result<Term> {
         self.used.threads = true;
         let (thread, entry) = (self.register(None, &Type::Void), self.thread_entry(function)?);
         self.emit(Instruction::NewThread(thread));
         self.emit(Instruction::Store { to: handle, value: thread, is_atomic: false });
         self.emit(Instruction::Spawn { entry, args: vec![thread, argument, function] });
-        Ok(())
+        Ok(thread)
     }
 
     /// A function that is the whole life of a thread. Its parameters are the thread's number, the
@@ -391,7 +324,12 @@ impl<'a> Lowering<'a> {
         if self.needs.keys {
             self.call_library("__destroy_specifics", &[])?;
         }
-        self.emit(if self.needs.threads { Instruction::Finish(result) } else { Instruction::Exit });
+        if !self.needs.threads {
+            return self.exit();
+        } else if self.needs.at_exit && self.code.has_caller {
+            self.doubt("the handlers of `atexit` after the last thread");
+        }
+        self.emit(Instruction::Finish(result));
         Ok(())
     }
 }

@@ -5,17 +5,21 @@ use std::rc::Rc;
 
 use pihorn_clauses::Term;
 
-use super::Lowering;
 use super::call::Argument;
-use super::intrinsic::{OUTPUT, is_intrinsic};
+use super::intrinsic::{OUTPUT, is_input, is_intrinsic};
 use super::symbols::{Symbol, SymbolId};
-use super::uses::Use;
+use super::uses::{Use, is_reserved, possible_results};
 use super::value::Value;
+use super::{Lowering, Outside};
 use crate::place::Result;
 use crate::program::{Instruction, Scalar};
 use crate::syntax::literal::spelled;
 use crate::types::{Signature, Type};
 use crate::words::Words;
+
+fn is_writable(of: &Type) -> bool {
+    of.pointee().is_some() && !of.points_to_const()
+}
 
 impl Lowering<'_> {
     /// The body of a function that has none, for calls through a pointer.
@@ -47,16 +51,19 @@ impl Lowering<'_> {
         signature: &Signature,
         values: &[Value],
         mut args: Vec<Argument>,
+        is_result_used: bool,
     ) -> Result<Value> {
-        let (Symbol { name, is_system, .. }, call) =
+        let (Symbol { name, is_system, is_pure, .. }, call) =
             (self.symbols[id].clone(), self.described(id, values));
         let is_function = |own: &Value| matches!(own.of.pointee(), Some(Type::Function(_)));
         // Null and `SIG_IGN` are none.
         let mut passed = values.iter().chain(args.iter().map(|own| &own.0));
-        if passed.any(|own| is_function(own) && self.small(own.term).is_none_or(|own| own > 1)) {
-            return self.unsupported(&format!(
-                "a function that is passed to `{name}`, which has no body,"
-            ));
+        let is_libc =
+            is_system || call.is_some() || (possible_results(name).is_some() && is_reserved(name));
+        if (is_libc || self.options.outside == Outside::Competition)
+            && passed.any(|own| is_function(own) && self.small(own.term).is_none_or(|own| own > 1))
+        {
+            self.doubt(&format!("a function that is passed to `{name}`, which has no body,"));
         }
         match call {
             Some(call) => self.measure(id, call, &mut args)?,
@@ -70,20 +77,63 @@ impl Lowering<'_> {
         let format = call.and_then(|own| own.format(Use::Printed));
         let scanned = call.and_then(|own| own.format(Use::Scanned));
         let is_written = |(at, (value, extent)): &(usize, &Argument)| {
-            format.is_none_or(|format| *at <= format)
+            !is_pure
+                && format.is_none_or(|format| *at <= format)
                 && value.of.pointee().is_some_and(|to| {
                     !is_function(value) && (extent.is_some() || !self.is_stream(to))
                 })
                 && (scanned.is_some_and(|format| *at > format)
-                    || matches!(
-                        self.declared(signature, *at, value),
-                        Type::Pointer { is_const: false, .. }
-                    ))
+                    || is_writable(self.declared(signature, *at, value)))
         };
-        let written = args.iter().enumerate().filter(is_written).map(|own| own.0).collect();
+        let written: Vec<usize> =
+            args.iter().enumerate().filter(is_written).map(|own| own.0).collect();
+        let is_guessed = is_system
+            && call.is_none()
+            && written.iter().any(|&at| self.small(args[at].0.term) != Some(0));
+        for (value, _) in written.iter().map(|&at| &args[at]).filter(|_| call.is_some()) {
+            self.check_write(value.term, self.size(1))?;
+        }
+        let before = call.map(|call| self.before_scanning(call));
         let result = self.respond(id, signature, &args, written)?;
-        call.map_or(Ok(()), |call| self.end_scanned_strings(call, &result))?;
-        self.narrowed(id, result, values)
+        if let Some((call, before)) = call.zip(before) {
+            self.after_scanning(call, &result, before)?;
+        }
+        if is_guessed {
+            self.approximate(&format!("what `{name}` writes"));
+        }
+        if is_libc {
+            self.program.undefined.remove(name);
+            return self.narrowed(id, result, values, is_result_used);
+        } else if !is_input(name) {
+            self.remember_result(id, values, &result);
+            self.call_outside(id, values)?;
+        }
+        Ok(result)
+    }
+
+    /// A function with the attribute `const` gives its last result again for the same arguments.
+    fn remember_result(&mut self, id: SymbolId, args: &[Value], result: &Value) {
+        let is_word = |value: &Value| {
+            value.of.width(self.model).is_some_and(|width| width <= self.model.width())
+        };
+        if !self.symbols[id].is_functional || !args.iter().chain([result]).all(is_word) {
+            return;
+        }
+        let (terms, width) = (self.terms, self.model.width());
+        let known =
+            self.outside.results.get(&id).cloned().filter(|ghosts| ghosts.len() == args.len() + 2);
+        let ghosts = known.unwrap_or_else(|| (0..args.len() + 2).map(|_| self.ghost()).collect());
+        self.outside.results.insert(id, ghosts.clone());
+        let words =
+            [result].into_iter().chain(args).map(|value| terms.resized(value.term, width, false));
+        let now: Vec<Term> = words.chain([self.size(1)]).collect();
+        let is_repeated =
+            terms.and(ghosts.iter().zip(&now).skip(1).map(|(&old, &new)| terms.eq(old, new)));
+        self.emit(Instruction::Assume(terms.implies(is_repeated, terms.eq(ghosts[0], now[0]))));
+        ghosts
+            .into_iter()
+            .zip(now)
+            .for_each(|(ghost, value)| self.emit(Instruction::Assign(ghost, value)));
     }
 
     /// Leaves any values where the arguments at `written` lead, and returns any value.
@@ -122,12 +172,16 @@ impl Lowering<'_> {
             });
         }
         if self.symbols[id].never_returns {
-            self.emit(Instruction::Assume(Term::FALSE));
+            self.end_run();
         }
         match &of {
             Type::Void => Ok(Value::NONE),
             Type::Opaque { name, .. } => self.unsupported(name),
-            Type::Record(_) => Ok(Value { term: self.stack_object(self.size_of(&of)?), of }),
+            Type::Record(_) => {
+                let term = self.stack_object(self.size_of(&of)?);
+                self.initialised.insert(term);
+                Ok(Value { term, of })
+            }
             _ => Ok(self.arbitrary(&of, &format!("{name}()"))),
         }
     }
@@ -139,9 +193,7 @@ impl Lowering<'_> {
             Some(Type::Record(union)) if value.of.pointee().is_some() => {
                 let members =
                     self.layouts[*union].iter().flat_map(|own| &own.members).map(|own| &own.of);
-                members
-                    .max_by_key(|own| matches!(own, Type::Pointer { is_const: false, .. }))
-                    .unwrap_or(&value.of)
+                members.max_by_key(|member| is_writable(member)).unwrap_or(&value.of)
             }
             parameter => parameter.unwrap_or(&value.of),
         }

@@ -1,5 +1,9 @@
 //! How the C library's functions without a body use each of their arguments.
 
+use std::ops::RangeInclusive;
+
+use crate::types::Type;
+
 /// What a function does with one argument. Positions count the arguments from 0.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Use {
@@ -25,8 +29,8 @@ pub enum Use {
     Printed,
     /// It is a format of `scanf`, for the arguments after it.
     Scanned,
-    /// It is a `va_list`, whose strings are read.
-    List,
+    /// It writes a line of the input, however long.
+    Line,
     /// It keeps the pointer, for later calls to write through.
     Kept,
     /// The same as this, unless it is null.
@@ -44,20 +48,15 @@ pub fn by_name(name: &str) -> Option<&'static [Use]> {
         "printf" => &[Printed],
         "fprintf" => &[Handle, Printed],
         "dprintf" => &[Plain, Printed],
-        "sprintf" | "asprintf" => &[Unbounded, Printed],
-        "snprintf" => &[Filled(&[1]), Plain, Printed],
-        "vprintf" => &[Text, List],
-        "vfprintf" => &[Handle, Text, List],
-        "vsprintf" | "vasprintf" => &[Unbounded, Text, List],
-        "vsnprintf" => &[Filled(&[1]), Plain, Text, List],
+
         "scanf" => &[Scanned],
         "fscanf" => &[Handle, Scanned],
-        "sscanf" => &[Text, Scanned],
-        "gets" => &[Unbounded],
+
+        "gets" => &[Line],
         "fgets" | "fgets_unlocked" => &[Filled(&[1]), Plain, Handle],
         "fread" | "fread_unlocked" => &[Filled(&[1, 2]), Plain, Plain, Handle],
         "fwrite" | "fwrite_unlocked" => &[Read(&[1, 2]), Plain, Plain, Handle],
-        "puts" | "atol" | "atoll" | "atof" | "getenv" => &[Text],
+        "puts" => &[Text],
         "open" | "open64" => &[Text, Plain],
         "perror" => &[SOME_TEXT],
         "fputs" => &[Text, Handle],
@@ -68,10 +67,7 @@ pub fn by_name(name: &str) -> Option<&'static [Use]> {
         "fseek" => &[Handle, Plain, Plain],
         "setbuf" => &[Handle, OrNull(&Kept)],
         "setvbuf" => &[Handle, OrNull(&Kept), Plain, Plain],
-        "strtol" | "strtoul" | "strtoll" | "strtoull" | "strtoimax" | "strtoumax" => {
-            &[Text, SOME_SINGLE, Plain]
-        }
-        "strtod" | "strtof" => &[Text, SOME_SINGLE],
+        "fflush" => &[OrNull(&Handle)],
         "read" => &[Plain, Filled(&[2]), Plain],
         "write" => &[Plain, Read(&[2]), Plain],
         "recv" | "pread" | "pread64" => &[Plain, Filled(&[2]), Plain, Plain],
@@ -86,9 +82,9 @@ pub fn by_name(name: &str) -> Option<&'static [Use]> {
 pub fn by_header(name: &str) -> Option<&'static [Use]> {
     Some(match name {
         "creat" | "access" | "mkdir" | "chmod" => &[Text, Plain],
-        "unlink" | "remove" | "rmdir" | "chdir" | "opendir" | "unsetenv" => &[Text],
+        "unlink" | "remove" | "rmdir" | "chdir" | "opendir" => &[Text],
         "rename" | "popen" => &[Text, Text],
-        "setenv" => &[Text, Text, Plain],
+
         "putenv" | "setstate" => &[Kept],
         "initstate" => &[Plain, Kept, Plain],
         "setbuffer" => &[Handle, OrNull(&Kept), Plain],
@@ -104,7 +100,8 @@ pub fn by_header(name: &str) -> Option<&'static [Use]> {
         "waitpid" => &[Plain, SOME_SINGLE, Plain],
         "nanosleep" | "gettimeofday" => &[Single, SOME_SINGLE],
         "localtime_r" | "gmtime_r" => &[Single, Single],
-        "frexp" | "modf" => &[Plain, Single],
+        "fseeko" => &[Handle, Plain, Plain],
+        "ftello" | "getc_unlocked" => &[Handle],
         "strftime" => &[Filled(&[1]), Plain, Text, Single],
         "gethostname" | "getentropy" => &[Filled(&[1]), Plain],
         "getrandom" => &[Filled(&[1]), Plain, Plain],
@@ -122,9 +119,47 @@ pub fn by_header(name: &str) -> Option<&'static [Use]> {
     })
 }
 
+/// Whether a declaration of `name` with the type `of` can be that of a function that is described.
+pub fn is_declared_by(name: &str, of: &Type) -> bool {
+    let Type::Function(signature) = of else { return false };
+    let fits = |uses: &[Use]| {
+        let takes_pointer =
+            signature.parameters.iter().map(|parameter| parameter.pointee().is_some());
+        signature.has_prototype && takes_pointer.eq(uses.iter().map(|usage| *usage != Plain))
+    };
+    by_name(name).or(by_header(name)).is_some_and(fits)
+}
+
+/// Whether a function of this name that has no body is the library's, wherever it is declared.
+pub fn is_reserved(name: &str) -> bool {
+    ["rand", "random", "getchar"].contains(&name)
+}
+
+/// The results of a function that depend on the world outside, and of which each is possible.
+pub fn possible_results(name: &str) -> Option<RangeInclusive<i64>> {
+    let most = i32::MAX.into();
+    Some(match name {
+        "rand" | "rand_r" | "random" | "lrand48" | "getuid" | "geteuid" | "getgid" | "getegid"
+        | "sleep" => 0..=most,
+        "getchar" | "getc" | "fgetc" | "getc_unlocked" | "getchar_unlocked" | "ungetc" => -1..=255,
+        "feof" | "ferror" | "isatty" => 0..=1,
+        "getpid" | "getppid" => 1..=1 << 22,
+        "open" | "open64" | "creat" | "dup" | "socket" | "accept" | "fileno" | "system"
+        | "pclose" | "wait" | "waitpid" | "dprintf" => -1..=most,
+        "time" | "clock" | "mktime" | "ftell" | "ftello" | "lseek" | "lseek64" => -1..=i64::MAX,
+        "close" | "fclose" | "closedir" | "fseek" | "fseeko" | "access" | "mkdir" | "chmod"
+        | "unlink" | "remove" | "rmdir" | "chdir" | "rename" | "pipe" | "socketpair" | "stat"
+        | "lstat" | "fstat" | "getrusage" | "getrlimit" | "uname" | "nanosleep" | "usleep"
+        | "gethostname" | "getentropy" | "bind" | "connect" | "listen" | "shutdown" | "fsync"
+        | "getsockname" | "getpeername" | "setsockopt" | "getsockopt" | "setvbuf" => -1..=0,
+        "scanf" | "fscanf" => -1..=most,
+        _ => return None,
+    })
+}
+
 /// Whether `name` gives null in ordinary use, and otherwise memory of the library's.
 pub fn may_give_null(name: &str) -> bool {
-    ["getenv", "readdir"].contains(&name)
+    name == "readdir"
 }
 
 impl Use {

@@ -5,7 +5,7 @@ use pihorn_clauses::{BitOp, Int, Term};
 use super::Lowering;
 use crate::floats::Format;
 use crate::place::Result;
-use crate::program::{Instruction, Notation};
+use crate::program::{Fault, Instruction, Notation};
 use crate::types::{Bits, Rank, Type};
 use crate::words::Words;
 
@@ -30,7 +30,7 @@ pub struct Object {
 
 impl Object {
     pub fn is_atomic(&self) -> bool {
-        matches!((self.of.unaligned(), self.site), (Type::Atomic(_), Site::Memory { .. }))
+        self.of.is_atomic() && matches!(self.site, Site::Memory { .. })
     }
 }
 
@@ -92,49 +92,101 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn read(&mut self, object: &Object) -> Result<Value> {
+        self.read_named(object, None)
+    }
+
+    /// The same. A trace of threads, or of a device, shows it under `name`.
+    pub(super) fn read_as(&mut self, object: &Object, name: &str) -> Result<Value> {
+        self.read_named(object, Some(name))
+    }
+
+    fn read_named(&mut self, object: &Object, name: Option<&str>) -> Result<Value> {
+        let has_changed = self.may_have_changed(object)?;
+        if has_changed == Term::FALSE {
+            return self
+                .fetch(object, name)
+                .and_then(|value| self.complete_argument(object, value));
+        }
+        let of = object.of.bare().clone();
+        let input = self.register(None, &of);
+        let any = match object.site {
+            Site::Memory { bits: Some(bits), .. } => {
+                self.field(self.slice(input, 0, bits.count), of)
+            }
+            _ => Value { term: input, of },
+        };
+        let result = self.register(None, &any.of);
+        let from_outside = |lowering: &mut Self| {
+            lowering.emit_shown(Instruction::Input(input), name.map(|name| (name, &object.of)));
+            lowering.restrict(input, &object.of);
+            lowering.emit(Instruction::Assign(result, any.term));
+            Ok(())
+        };
+        self.either(has_changed, from_outside, |lowering| {
+            let value = lowering.fetch(object, name)?;
+            lowering.emit(Instruction::Assign(result, value.term));
+            Ok(())
+        })?;
+        Ok(Value { term: result, of: any.of })
+    }
+
+    /// The value that the program has given to `object`.
+    fn fetch(&mut self, object: &Object, name: Option<&str>) -> Result<Value> {
         let of = object.of.bare().clone();
         Ok(match (&of, object.site, of.width(self.model)) {
             (Type::Opaque { name, .. }, ..) => return self.unsupported(name),
             (Type::Void, ..) => Value::NONE,
             (Type::Array(element, _), ..) => {
-                Value { term: self.address(object)?, of: element.unaligned().clone().pointer() }
+                Value { term: self.address(object)?, of: Type::Pointer(element.clone()) }
             }
             (Type::Function(_), ..) => Value { term: self.address(object)?, of: of.pointer() },
-            (_, Site::Register(term), _) | (_, Site::Memory { address: term, .. }, None) => {
+            (_, Site::Register(term), _) => {
+                self.order.note_read(term);
+                Value { term, of }
+            }
+            (_, Site::Memory { address: term, .. }, None) => {
+                self.last_structure = name.map(|name| (term, name.to_owned()));
                 Value { term, of }
             }
             (_, Site::Memory { address, bits: None }, Some(width)) => {
-                Value { term: self.load(address, width, object.is_atomic()), of }
+                let term = self.load(address, width, object.is_atomic());
+                if let Some(name) = name.filter(|_| self.needs.threads) {
+                    self.show_last(name, &of);
+                }
+                Value { term, of }
             }
             (_, Site::Memory { address, bits: Some(bits) }, Some(_)) => {
-                self.read_field((address, bits), of, None)
+                self.read_field((address, bits), of, name)
             }
         })
     }
 
-    /// The same. A trace of threads shows it under `name`.
-    pub(super) fn read_as(&mut self, object: &Object, name: &str) -> Result<Value> {
-        if let Site::Memory { address, bits: Some(bits) } = object.site {
-            return Ok(self.read_field((address, bits), object.of.bare().clone(), Some(name)));
-        }
-        let (length, value) = (self.code.length(), self.read(object)?);
-        if let Type::Record(_) = value.of {
-            self.last_structure = Some((value.term, name.to_owned()));
-        } else if self.needs.threads && self.code.length() > length {
-            self.show_last(name, &value.of);
-        }
-        Ok(value)
-    }
-
-    /// Stores `value`, converted. A trace shows that under `name`.
+    /// Assigns `value`, converted. A trace shows that under `name`.
     pub(super) fn write(
         &mut self,
         object: &Object,
         value: Value,
         name: Option<&str>,
     ) -> Result<()> {
+        let is_device = self.is_device(object);
+        self.only_if(self.terms.not(is_device), |lowering| {
+            if let Site::Memory { address, .. } = object.site {
+                lowering.check_write(address, lowering.size(1))?;
+            }
+            lowering.store(object, value, name)
+        })
+        .unwrap_or(Ok(()))
+    }
+
+    /// The same for the first value of an object, which may be `const`.
+    pub(super) fn store(
+        &mut self,
+        object: &Object,
+        value: Value,
+        name: Option<&str>,
+    ) -> Result<()> {
         let of = object.of.bare();
-        let (Value { term, .. }, shown) = (self.converted(value, of)?, name.map(|name| (name, of)));
+        let (Value { term, .. }, shown) = (self.convert(value, of)?, name.map(|name| (name, of)));
         match (of, object.site) {
             (Type::Record(_), _) => self.copy(self.address(object)?, term, self.size_of(of)?, name),
             _ if of.width(self.model).is_none() => return self.error("this cannot be assigned to"),
@@ -154,7 +206,7 @@ impl<'a> Lowering<'a> {
 
     /// Stores `value`, and returns the value of that assignment.
     pub(super) fn assign(&mut self, object: &Object, value: Value, name: &str) -> Result<Value> {
-        let mut value = self.converted(value, object.of.bare())?;
+        let mut value = self.convert(value, object.of.bare())?;
         value.term = self.kept(value.term, &value.of);
         self.write(object, value.clone(), Some(name))?;
         Ok(match object.site {
@@ -165,12 +217,38 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    /// A conversion that the program asks for, with its check.
+    pub(super) fn convert(&mut self, mut value: Value, to: &Type) -> Result<Value> {
+        match (&value.of, to.bare()) {
+            (_, Type::Integer { rank: Rank::Bool, .. }) => {}
+            (&Type::Float(from), &Type::Integer { signed, .. }) => {
+                let width = to.width(self.model).unwrap_or(32);
+                self.check(Fault::Conversion, |lowering| {
+                    Format::new(lowering.terms, from).fits(value.term, width, signed)
+                });
+            }
+            (Type::Pointer(_), Type::Integer { .. }) => {
+                value.term = self.address_as_number(value.term)?
+            }
+            (Type::Integer { .. }, Type::Pointer(target)) => {
+                self.note_realignment(&value, target);
+                let pointer = self.converted(value, to)?;
+                return Ok(Value { term: self.number_as_address(pointer.term)?, ..pointer });
+            }
+            (Type::Pointer(_), Type::Pointer(target)) => self.note_realignment(&value, target),
+            _ => {}
+        }
+        self.converted(value, to)
+    }
+
     pub(super) fn converted(&self, value: Value, to: &Type) -> Result<Value> {
         let (to, term) = (to.bare(), value.term);
         let term = match (&value.of, to, to.width(self.model)) {
             (_, Type::Void, _) => return Ok(Value::NONE),
+            (Type::Opaque { name, .. }, ..) | (_, Type::Opaque { name, .. }, _) => {
+                return self.unsupported(name);
+            }
             (from, ..) if from == to => term,
-            (_, Type::Opaque { name, .. }, _) => return self.unsupported(name),
             // Each unit has its own copy of a structure's type.
             (Type::Record(_), Type::Record(_), _)
                 if self.size_of(&value.of)? == self.size_of(to)? =>

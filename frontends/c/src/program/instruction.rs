@@ -7,7 +7,17 @@ use std::rc::Rc;
 use pihorn_clauses::Term;
 
 use super::{Fault, FunctionId};
-use crate::place::Error;
+use crate::libm::Computed;
+use crate::place::{Error, Location};
+
+/// Why the runs past some point may not be the program's.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Caveat {
+    /// They are those in which code outside the program breaks this condition.
+    Unless(String),
+    /// They depend on this, which is known only in part.
+    DependsOn(Location, String),
+}
 
 #[derive(Clone, Debug)]
 pub enum Instruction {
@@ -76,6 +86,16 @@ pub enum Instruction {
     /// The program ends normally.
     Exit,
     Unsupported(Rc<Error>),
+    /// From here on the run over-approximates the program: a proof covers it, but its failure is
+    /// not reported.
+    Approximate(Rc<Caveat>),
+    /// Gives a register the result of a function of the C library. A lowering may treat that as
+    /// uninterpreted; replay computes it.
+    Compute {
+        register: Term,
+        function: Computed,
+        args: Vec<Term>,
+    },
     /// Gives a register a thread's number that has not been used.
     NewThread(Term),
     /// Drains the buffer, and calls a function in a new thread, whose number is the first argument.
@@ -146,6 +166,7 @@ impl Instruction {
             | Load { register, .. }
             | Allocate { register, .. }
             | Measure { register, .. }
+            | Compute { register, .. }
             | NewThread(register)
             | Join { register, .. } => Some(*register),
             Call { result, .. } => *result,
@@ -158,7 +179,10 @@ impl Instruction {
         use Instruction::*;
         let mut copy = self.clone();
         let terms: Vec<&mut Term> = match &mut copy {
-            Exit | External(..) | Unsupported(_) | Begin | End | Fence { .. } => Vec::new(),
+            Compute { register, args, .. } => args.iter_mut().chain([register]).collect(),
+            Exit | External(..) | Unsupported(_) | Approximate(_) | Begin | End | Fence { .. } => {
+                Vec::new()
+            }
             Spawn { args, .. } => args.iter_mut().collect(),
             NewThread(a)
             | Finish(a)
@@ -196,11 +220,12 @@ impl Instruction {
             | Exit
             | External(..)
             | Unsupported(_)
+            | Approximate(_)
             | NewThread(_)
             | Begin
             | End
             | Fence { .. } => Vec::new(),
-            Spawn { ref args, .. } => args.clone(),
+            Spawn { ref args, .. } | Compute { ref args, .. } => args.clone(),
             Join { thread: a, .. }
             | Finish(a)
             | Unlock(a)

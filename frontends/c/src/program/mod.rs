@@ -6,6 +6,7 @@
 
 mod fault;
 mod instruction;
+mod vacuity;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -15,7 +16,7 @@ use pihorn_clauses::{IdVec, Term, TermSet, Terms};
 use crate::addresses::Addresses;
 use crate::place::{Location, Place};
 pub use fault::{Checks, Fault};
-pub use instruction::Instruction;
+pub use instruction::{Caveat, Instruction};
 
 /// The number of the thread that a program starts in. No thread has the number 0.
 pub const MAIN_THREAD: u64 = 1;
@@ -46,6 +47,8 @@ pub enum Notation {
     Unsigned,
     Float,
     Pointer,
+    /// The result of an allocation that fails, which the run chooses.
+    Null,
     /// Some of its bits, as an integer.
     Field {
         first: u32,
@@ -124,6 +127,7 @@ pub struct Property {
 }
 
 /// A whole C program.
+#[derive(Clone)]
 pub struct Program {
     pub(crate) functions: IdVec<FunctionId, Function>,
     /// It sets the static variables, and calls the entry function.
@@ -144,7 +148,9 @@ pub struct Program {
     /// By the names that the linker knows.
     pub(crate) externals: BTreeMap<Rc<str>, External>,
     pub(crate) undefined: BTreeSet<Rc<str>>,
-    pub(crate) has_relaxed_order: bool,
+    /// The places of the user's assumptions.
+    pub(crate) assumptions: BTreeSet<Location>,
+    pub(crate) usual: Option<Box<Program>>,
 }
 
 /// A loop of the user's.
@@ -164,9 +170,11 @@ impl Program {
         self.threads
     }
 
-    /// Whether some atomic operation asks for `memory_order_relaxed`.
-    pub fn has_relaxed_order(&self) -> bool {
-        self.has_relaxed_order
+    /// The same program with only its usual runs, if it has others. Those follow the compiler's order
+    /// of evaluation, no freed address comes back in them, and functions without a body write only
+    /// through their arguments. A failure is easier to find there, and a harness can repeat it.
+    pub fn usual(&self) -> Option<&Program> {
+        self.usual.as_deref()
     }
 
     /// The faults that count as failures.
@@ -197,7 +205,7 @@ impl Program {
         self.undefined
             .iter()
             .map(|name| &**name)
-            .filter(|name| !name.starts_with("__VERIFIER_") && !crate::lower::is_intrinsic(name))
+            .filter(|name| !crate::lower::is_input(name) && !crate::lower::is_intrinsic(name))
             .map(crate::syntax::literal::spelled)
     }
 
@@ -214,6 +222,43 @@ impl Program {
 }
 
 impl Function {
+    /// Lets `more`, which is a whole body, follow its body.
+    pub fn append(&mut self, more: Vec<Statement>) {
+        let shift = self.body.len();
+        self.body.extend(more.into_iter().map(|mut statement| {
+            if let Instruction::Jump(_, target) = &mut statement.instruction {
+                *target += shift;
+            }
+            statement
+        }));
+    }
+
+    /// Puts `first`, none of which is a jump, before its body.
+    pub fn prepend(&mut self, first: impl IntoIterator<Item = Instruction>, place: &Place) {
+        let placed = |instruction| Statement { instruction, place: place.clone(), shown: None };
+        let rest = std::mem::replace(&mut self.body, first.into_iter().map(placed).collect());
+        self.append(rest);
+    }
+
+    /// Puts before and after each statement the instructions, none a jump, that `around` gives for it.
+    pub fn instrument(&mut self, mut around: impl FnMut(&Instruction) -> [Vec<Instruction>; 2]) {
+        let mut positions = Vec::new();
+        for statement in std::mem::take(&mut self.body) {
+            let ([before, after], place) =
+                (around(&statement.instruction), statement.place.clone());
+            let placed = |instruction| Statement { instruction, place: place.clone(), shown: None };
+            positions.push(self.body.len());
+            self.body.extend(before.into_iter().map(placed));
+            self.body.push(statement);
+            self.body.extend(after.into_iter().map(placed));
+        }
+        positions.push(self.body.len());
+        for statement in &mut self.body {
+            if let Instruction::Jump(_, target) = &mut statement.instruction {
+                *target = positions[*target];
+            }
+        }
+    }
     /// Whether a call with these arguments and this register for the result fits.
     pub fn accepts(&self, terms: &Terms, args: &[Term], result: Option<Term>) -> bool {
         let sort = |term: &Term| terms.sort(*term);

@@ -5,12 +5,15 @@ use rustc_hash::FxHashMap;
 
 use super::choices::Chooser;
 use super::evaluation::{Evaluator, truncated};
+use super::leaks::Watch;
 use super::objects::{Object, Objects};
 use super::record::{Event, Record, Step};
-use super::thread::{Change, Frame, Section, Status, Thread, Touch, Wait};
+use super::thread::{Change, Frame, Section, Thread, Touch, Wait};
 use crate::harness::Response;
 use crate::place::Place;
-use crate::program::{Fault, Function, Instruction, MAIN_THREAD, Program, Scalar, Statement};
+use crate::program::{
+    Fault, Function, Instruction, MAIN_THREAD, Notation, Program, Scalar, Statement,
+};
 use crate::words::Words;
 
 /// The most calls under way.
@@ -44,8 +47,10 @@ pub struct Machine<'m> {
     pub objects: Objects,
     /// How often memory has changed, or a thread has finished.
     pub changes: u64,
-    /// Where the block that is lost was allocated.
-    lost: Option<Place>,
+    /// The block that is lost, and the place that is to blame.
+    pub lost: Option<(u64, Place)>,
+    /// The block whose loss is being placed.
+    pub watch: Option<Watch<'m>>,
     pub record: Record<'m>,
     pub length: u64,
 }
@@ -78,6 +83,7 @@ impl<'m> Machine<'m> {
             objects: Objects::default(),
             changes: 0,
             lost: None,
+            watch: None,
             record: Record::default(),
             length: 0,
         }
@@ -85,7 +91,7 @@ impl<'m> Machine<'m> {
 
     /// Where the run has failed.
     pub fn place(&self) -> &Place {
-        self.lost.as_ref().unwrap_or(self.threads[self.current].control.place)
+        self.lost.as_ref().map_or(self.threads[self.current].control.place, |(_, place)| place)
     }
 
     pub fn thread(&mut self) -> &mut Thread<'m> {
@@ -171,8 +177,9 @@ impl<'m> Machine<'m> {
             own.callers.iter().rev().map(|own| own.function).scan(function, |callee, caller| {
                 Some(std::mem::replace(callee, caller)).filter(|own| own.is_library)
             });
+        let is_failed_allocation = matches!(shown, Some((_, Notation::Null)));
         let (event, name) = match (instruction, shown) {
-            _ if function.is_library => {
+            _ if function.is_library && !is_failed_allocation => {
                 (Event::Call, called.last().map_or(&*function.name, |own| &own.name))
             }
             (Instruction::Load { .. }, _) => {
@@ -190,7 +197,7 @@ impl<'m> Machine<'m> {
             .filter(|_| matches!(instruction, Instruction::Store { .. }));
         let (value, is_input) = (
             stored.and_then(|own| valued(self.terms, own)),
-            matches!(instruction, Instruction::Input(_)),
+            matches!(instruction, Instruction::Input(_)) || is_failed_allocation,
         );
         self.now = (
             statement,
@@ -199,7 +206,7 @@ impl<'m> Machine<'m> {
                 thread: self.current,
                 event,
                 name,
-                is_in_call: function.is_library,
+                is_in_call: function.is_library && !is_failed_allocation,
                 value,
                 is_input,
             },
@@ -211,12 +218,16 @@ impl<'m> Machine<'m> {
         if let Some((register, value)) = result {
             self.set(register, value);
         }
-        if self.is_shown() || matches!(self.now.1.event, Event::Start | Event::Join) {
+        if self.is_shown()
+            || is_failed_allocation
+            || matches!(self.now.1.event, Event::Start | Event::Join)
+        {
             self.show(Step {
                 value: result.and_then(|own| valued(self.terms, own)).or(self.now.1.value),
                 ..self.now.1
             });
         }
+        self.follow_watched_block(instruction);
         Ok(())
     }
 
@@ -360,7 +371,10 @@ impl<'m> Machine<'m> {
                     .push(std::mem::replace(&mut own.frame, Frame { function, at: 0, registers }));
             }
             Instruction::Exit => return self.look_for_leak().and(Err(End::Quiet)),
-            Instruction::Assume(_) | Instruction::Unsupported(_) => return Err(End::Quiet),
+            Instruction::Compute { function, .. } => return Ok(Some(function.evaluate(values))),
+            Instruction::Assume(_) | Instruction::Unsupported(_) | Instruction::Approximate(_) => {
+                return Err(End::Quiet);
+            }
             _ => return self.synchronise(instruction, values),
         }
         Ok(None)
@@ -390,31 +404,5 @@ impl<'m> Machine<'m> {
             None => {}
         }
         Ok(value)
-    }
-
-    /// The thread that ends the program holds only its variables. Another may be amid an expression.
-    pub(super) fn look_for_leak(&mut self) -> Result<(), End> {
-        let threads = self
-            .threads
-            .iter()
-            .enumerate()
-            .filter(|(_, own)| !matches!(own.status, Status::Finished(_)));
-        let roots = threads.flat_map(|(at, Thread { control, buffer, .. })| {
-            let locals =
-                control.callers.iter().chain([&control.frame]).flat_map(|own| &own.registers);
-            let (terms, is_leaving) = (self.terms, at == self.current);
-            let registers = locals
-                .chain(&control.globals)
-                .filter(move |(own, _)| !is_leaving || terms.name(**own).is_some());
-            let stored = buffer.iter().map(|own| {
-                own.bytes.iter().rfold(0, |high: u64, byte| high << 8 | u64::from(byte.1))
-            });
-            registers.map(|(_, &value)| value as u64).chain(stored)
-        });
-        let is_checked = self.program.checks.has(Fault::Leak);
-        self.lost = is_checked
-            .then(|| self.objects.lost_block(roots, u64::from(self.program.width / 8)))
-            .flatten();
-        self.require(Fault::Leak, self.lost.is_none())
     }
 }

@@ -7,6 +7,7 @@
 mod choices;
 mod concurrency;
 mod evaluation;
+mod leaks;
 mod machine;
 mod memory;
 mod objects;
@@ -56,7 +57,12 @@ pub fn replay(
                     && (!external.gives_stream || own.value.iter().all(|&byte| byte == 0))
             })
         });
-    Some(machine.record.failure(fault, &place, has_threads, is_reproducible))
+    let loss = machine.lost.as_ref().and_then(|&(block, _)| {
+        let mut again = Machine::new(terms, program, Chooser::listed(choices));
+        again.watch = Some(leaks::Watch::new(block));
+        (again.run(&mut means, None) == End::Fault(fault)).then_some(again.watch?.loss?)
+    });
+    Some(machine.record.failure(fault, loss.unwrap_or(&place), has_threads, is_reproducible))
 }
 
 /// Runs a program again and again with random choices.

@@ -26,9 +26,13 @@ impl Objects {
         ((address - base).checked_add(size)? <= object.size).then_some((object, address - base))
     }
 
-    /// Where a block was allocated that none of `roots` and no variable leads to, through words of
-    /// `bytes` at any offset.
-    pub fn lost_block(&self, roots: impl Iterator<Item = u64>, bytes: u64) -> Option<Place> {
+    /// The blocks that none of `roots` and no variable leads to, through words of `bytes` at any
+    /// offset, each with where it was allocated.
+    pub fn lost_blocks(
+        &self,
+        roots: impl Iterator<Item = u64>,
+        bytes: u64,
+    ) -> impl Iterator<Item = (u64, &Place)> {
         let variables = self.0.iter().filter(|(_, object)| object.allocated.is_none());
         let (mut open, mut found): (Vec<u64>, _) =
             (roots.chain(variables.map(|(base, _)| *base)).collect(), BTreeSet::new());
@@ -44,6 +48,7 @@ impl Objects {
                 );
             }
         }
-        self.0.iter().find(|(base, _)| !found.contains(*base))?.1.allocated.clone()
+        let lost = self.0.iter().filter(move |(base, _)| !found.contains(*base));
+        lost.filter_map(|(&base, object)| Some((base, object.allocated.as_ref()?)))
     }
 }

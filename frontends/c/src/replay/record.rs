@@ -17,7 +17,7 @@ const STEPS_AT_AN_END: usize = 50_000;
 pub struct Failure {
     /// How.
     pub fault: Fault,
-    /// Where. Lost memory has the place of its allocation.
+    /// Where. Lost memory has the place at which the last pointer to it goes away.
     pub location: Location,
     /// The values on the way.
     pub trace: Vec<TraceStep>,
@@ -136,7 +136,9 @@ impl<'r> Record<'r> {
             Notation::Signed => signed(value, width).to_string(),
             Notation::Unsigned => value.to_string(),
             Notation::Float if width == 32 => format!("{:?}", f32::from_bits(value as u32)),
-            Notation::Float => format!("{:?}", f64::from_bits(value as u64)),
+            Notation::Float if width == 64 => format!("{:?}", f64::from_bits(value as u64)),
+            Notation::Float => format!("{:?}", crate::floats::nearest_double(value, width)),
+            Notation::Null => "NULL".into(),
             Notation::Pointer => format!("{value:#x}"),
             Notation::Field { first, count, signed: true } => {
                 signed(value >> first, count).to_string()

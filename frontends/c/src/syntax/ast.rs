@@ -1,13 +1,28 @@
 //! The syntax tree. Names and operators are slices of the text.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::place::Place;
+use crate::types::Qualifiers;
 
 pub struct Unit<'s> {
     pub declarations: Vec<Declaration<'s>>,
     /// The names that `&` is applied to anywhere. Other scalar variables need no memory.
     pub addressed: FxHashSet<&'s str>,
+    /// For each function that it defines, the names in the body.
+    pub functions: FxHashMap<&'s str, Names<'s>>,
+    /// Whether line markers say which declarations are the system's.
+    pub has_markers: bool,
+}
+
+/// The names in the body of a function.
+#[derive(Default)]
+pub struct Names<'s> {
+    pub mentioned: FxHashSet<&'s str>,
+    /// Those of the variables that it assigns to, in whole or in part, or takes the address of.
+    pub written: FxHashSet<&'s str>,
+    /// The labels whose address it takes.
+    pub labels: Vec<&'s str>,
 }
 
 pub struct Declaration<'s> {
@@ -30,6 +45,14 @@ impl Specifiers<'_> {
     pub fn has(&self, word: &str) -> bool {
         self.words.contains(&word)
     }
+
+    /// Whether the type is to be that of the initialiser.
+    pub fn is_inferred(&self) -> bool {
+        let is_no_type =
+            |word: &&str| ["auto", "const", "volatile", "static", "constexpr"].contains(word);
+        self.has("__auto_type")
+            || (self.has("auto") && self.base.is_none() && self.words.iter().all(is_no_type))
+    }
 }
 
 pub enum Base<'s> {
@@ -43,10 +66,12 @@ pub enum Base<'s> {
     },
     Enumeration {
         tag: Option<&'s str>,
+        underlying: Option<Specifiers<'s>>,
         members: Option<Vec<(&'s str, Option<Expression<'s>>)>>,
         attributes: Vec<Attribute<'s>>,
     },
     TypeOf(Operand<'s>),
+    Unsupported(&'static str),
 }
 
 /// The attributes that bear on meaning.
@@ -55,6 +80,16 @@ pub enum Attribute<'s> {
     Aligned(Option<Expression<'s>>),
     Mode(&'s str),
     NoReturn,
+    /// `pure`: it writes nothing.
+    Pure,
+    /// `const`: besides, its result depends on its arguments alone.
+    Const,
+    /// It marks glibc's declarations.
+    NoThrow,
+    /// The positions, from 1, of the parameters that are never null. None stands for all.
+    NonNull(Vec<usize>),
+    /// The sanitizers that are to leave a function alone.
+    NoSanitize(Vec<&'s str>),
     Weak,
     /// The name by which the linker knows it.
     Label(&'s str),
@@ -72,16 +107,10 @@ pub struct Declarator<'s> {
     pub initialiser: Option<Box<Initialiser<'s>>>,
 }
 
-impl Declarator<'_> {
-    /// Whether `const` among `specifiers` is about what this declares, or its elements, and not about
-    /// what that points to.
-    pub fn is_const(&self, specifiers: &Specifiers) -> bool {
-        specifiers.has("const") && !self.steps.iter().any(|step| matches!(step, Step::Pointer))
-    }
-}
-
 pub enum Step<'s> {
     Pointer,
+    /// `const` or `volatile` after a `*`.
+    Qualify(Qualifiers),
     /// The qualifier `_Atomic` after a `*`.
     Atomic,
     Array(Option<Expression<'s>>),
@@ -150,6 +179,7 @@ pub enum Form<'s> {
     NextArgument(Part<'s>, TypeName<'s>),
     Offset(TypeName<'s>, Vec<Designator<'s>>),
     Compatible(TypeName<'s>, TypeName<'s>),
+    LabelAddress(&'s str),
     Unsupported(&'static str),
 }
 
@@ -177,11 +207,16 @@ pub enum Action<'s> {
     },
     Labelled(Vec<Label<'s>>, Body<'s>),
     Goto(&'s str),
+    GotoAddress(Expression<'s>),
     Break,
     Continue,
     Return(Option<Expression<'s>>),
-    /// Assembly that is an `mfence`.
-    Fence,
+    /// Assembly that does nothing, or is an `mfence`. Each operand has its constraint.
+    Assembly {
+        is_fence: bool,
+        outputs: Vec<(&'s str, Expression<'s>)>,
+        inputs: Vec<(&'s str, Expression<'s>)>,
+    },
     Unsupported(&'static str),
 }
 

@@ -2,14 +2,16 @@
 
 use super::Parser;
 use super::ast::{
-    Attribute, Base, Declaration, Declarator, Designator, Expression, Form, Initialiser, Operand,
-    Specifiers, Step, TypeName,
+    Attribute, Base, Declaration, Declarator, Designator, Initialiser, Operand, Specifiers, Step,
+    TypeName,
 };
-use super::token::{Kind, Token};
+use super::token::Kind;
 use crate::place::{Place, Result};
+use crate::types::Qualifiers;
 
-const QUALIFIERS: [&str; 12] = [
+const QUALIFIERS: [&str; 13] = [
     "const",
+    "constexpr",
     "volatile",
     "restrict",
     "_Atomic",
@@ -48,17 +50,6 @@ const FLOATS: [&str; 8] = [
     "__float128",
     "__float80",
 ];
-const UNMODELLED_ATTRIBUTES: [&str; 9] = [
-    "weakref",
-    "ms_struct",
-    "cleanup",
-    "constructor",
-    "destructor",
-    "alias",
-    "ifunc",
-    "vector_size",
-    "scalar_storage_order",
-];
 
 fn nameless<'s>(place: Place) -> Declarator<'s> {
     Declarator {
@@ -75,10 +66,20 @@ impl<'s> Parser<'s> {
     /// Whether a declaration or a type starts `ahead` of the current token.
     pub(super) fn starts_type(&self, ahead: usize) -> bool {
         let word = self.peek(ahead);
-        let others =
-            ["struct", "union", "enum", "typeof", "__attribute__", "_Alignas", "_Static_assert"];
+        let others = [
+            "struct",
+            "union",
+            "enum",
+            "typeof",
+            "typeof_unqual",
+            "_BitInt",
+            "__attribute__",
+            "_Alignas",
+            "_Static_assert",
+        ];
         [&QUALIFIERS[..], &BASIC_TYPES, &FLOATS, &others].iter().any(|words| words.contains(&word))
             || self.is_type_name(word)
+            || self.starts_standard_attribute(ahead)
     }
 
     pub(super) fn declaration(&mut self) -> Result<Declaration<'s>> {
@@ -102,10 +103,12 @@ impl<'s> Parser<'s> {
             if let Some(Step::Function { parameters, .. }) = declarator.steps.last_mut()
                 && (self.peek(0) == "{" || self.starts_type(0))
             {
+                let outer = std::mem::take(&mut self.names);
                 declaration.body = Some(Box::new(self.scoped(|parser| {
                     parser.old_parameters(parameters)?;
                     parser.statement()
                 })?));
+                self.functions.insert(name, std::mem::replace(&mut self.names, outer));
                 declaration.declarators.push(declarator);
                 break;
             }
@@ -151,7 +154,11 @@ impl<'s> Parser<'s> {
             let base = match word {
                 "struct" | "union" => self.nested(Self::record)?,
                 "enum" => self.enumeration()?,
-                "typeof" | "_Atomic" if self.peek(1) == "(" => {
+                "_BitInt" => {
+                    self.advance();
+                    self.skip_brackets().map(|_| Base::Unsupported("`_BitInt`"))?
+                }
+                "typeof" | "typeof_unqual" | "_Atomic" if self.peek(1) == "(" => {
                     all.words.push(self.advance());
                     Base::TypeOf(self.nested(|parser| parser.in_brackets(Self::operand))?)
                 }
@@ -178,64 +185,15 @@ impl<'s> Parser<'s> {
         })
     }
 
-    pub(super) fn attributes(&mut self) -> Result<Vec<Attribute<'s>>> {
-        let mut attributes = Vec::new();
-        loop {
-            let place = self.place();
-            if self.eat("_Alignas") {
-                attributes.push(Attribute::Aligned(Some(
-                    match self.in_brackets(Self::operand)? {
-                        Operand::Value(value) => *value,
-                        of_type => {
-                            Expression { place, text: "", form: Form::Measure("_Alignof", of_type) }
-                        }
-                    },
-                )));
-            } else if self.eat("__attribute__") {
-                let list = self.in_brackets(|parser| {
-                    parser.expect("(").and_then(|()| parser.list(")", Self::attribute))
-                })?;
-                attributes.extend(list.into_iter().flatten());
-            } else {
-                return Ok(attributes);
-            }
-        }
-    }
-
-    fn attribute(&mut self) -> Result<Option<Attribute<'s>>> {
-        let name = if self.peek(0) == "," { "" } else { self.advance().trim_matches('_') };
-        let has_arguments = self.peek(0) == "(";
-        Ok(match name {
-            "aligned" => Some(Attribute::Aligned(
-                has_arguments.then(|| self.in_brackets(Self::conditional)).transpose()?,
-            )),
-            "mode" => Some(Attribute::Mode(self.in_brackets(Self::name)?.trim_matches('_'))),
-            "packed" => Some(Attribute::Packed),
-            "noreturn" => Some(Attribute::NoReturn),
-            "weak" => Some(Attribute::Weak),
-            "section" => {
-                let is_run = |own: &Token| {
-                    ["init_array", "fini_array", ".ctors", ".dtors"]
-                        .iter()
-                        .any(|part| own.text.contains(part))
-                };
-                self.skip_brackets()?.iter().any(is_run).then_some(Attribute::Other("constructor"))
-            }
-            _ => {
-                has_arguments.then(|| self.skip_brackets()).transpose()?;
-                UNMODELLED_ATTRIBUTES.contains(&name).then_some(Attribute::Other(name))
-            }
-        })
-    }
-
     fn record(&mut self) -> Result<Base<'s>> {
-        let (packing, is_union) = (self.token().packing, self.advance() == "union");
+        let (mut packing, is_union) = (None, self.advance() == "union");
         let (mut attributes, tag, mut members) = (self.attributes()?, self.optional_name(), None);
         if self.eat("{") {
             let members = members.insert(Vec::new());
             while !self.eat("}") {
                 members.extend(self.member()?);
             }
+            packing = self.tokens[self.at - 1].packing;
             attributes.extend(self.attributes()?);
         }
         Ok(Base::Record { is_union, tag, members, attributes, packing })
@@ -248,7 +206,7 @@ impl<'s> Parser<'s> {
             return self.expected("a member");
         }
         let (place, specifiers) = (self.place(), self.specifiers()?);
-        let declarators = self.list(";", |parser| {
+        let declarators = self.member_declarators(|parser| {
             let mut declarator = parser.declarator()?;
             declarator.bits =
                 parser.eat(":").then(|| parser.conditional().map(Box::new)).transpose()?;
@@ -261,9 +219,26 @@ impl<'s> Parser<'s> {
         Ok(Some(Declaration { place, specifiers, declarators, body: None }))
     }
 
+    /// A list up to a `;`, which the last member may lack.
+    fn member_declarators(
+        &mut self,
+        item: impl Fn(&mut Self) -> Result<Declarator<'s>>,
+    ) -> Result<Vec<Declarator<'s>>> {
+        let mut declarators = Vec::new();
+        while !self.eat(";") && self.peek(0) != "}" {
+            if !declarators.is_empty() && !self.eat(",") {
+                return self.expected("`,` or `;`");
+            }
+            declarators.push(item(self)?);
+        }
+        Ok(declarators)
+    }
+
     fn enumeration(&mut self) -> Result<Base<'s>> {
         self.advance();
         let (mut attributes, tag) = (self.attributes()?, self.optional_name());
+        let is_fixed = self.peek(0) == ":" && self.starts_type(1) && self.eat(":");
+        let underlying = is_fixed.then(|| self.nested(Self::specifiers)).transpose()?;
         let member = |parser: &mut Self| {
             let (name, _) = (parser.name()?, parser.attributes()?);
             parser.declare(name, false);
@@ -273,7 +248,7 @@ impl<'s> Parser<'s> {
         attributes.extend(
             members.is_some().then(|| self.attributes()).transpose()?.into_iter().flatten(),
         );
-        Ok(Base::Enumeration { tag, members, attributes })
+        Ok(Base::Enumeration { tag, underlying, members, attributes })
     }
 
     pub(super) fn type_name(&mut self) -> Result<TypeName<'s>> {
@@ -291,10 +266,10 @@ impl<'s> Parser<'s> {
         while self.eat("*") {
             self.deepen()?;
             steps.push(Step::Pointer);
-            let mut words =
-                (0..).map(|ahead| self.peek(ahead)).take_while(|word| QUALIFIERS.contains(word));
-            steps.extend(words.any(|word| word == "_Atomic").then_some(Step::Atomic));
-            attributes.extend(self.qualifiers()?);
+            let mut words = Vec::new();
+            attributes.extend(self.qualifiers(&mut words)?);
+            steps.extend(words.contains(&"_Atomic").then_some(Step::Atomic));
+            steps.extend((!words.is_empty()).then(|| Step::Qualify(Qualifiers::among(&words))));
         }
         let is_group = self.peek(0) == "("
             && self.peek(1) != ")"
@@ -306,6 +281,9 @@ impl<'s> Parser<'s> {
         declarator.name =
             declarator.name.or_else(|| if is_group { None } else { self.optional_name() });
         let pointers = steps.len();
+        if self.starts_standard_attribute(0) {
+            attributes.extend(self.attributes()?);
+        }
         while let Some(step) = self.suffix()? {
             self.deepen()?;
             steps.insert(pointers, step);
@@ -321,25 +299,26 @@ impl<'s> Parser<'s> {
         Ok(declarator)
     }
 
-    fn qualifiers(&mut self) -> Result<Vec<Attribute<'s>>> {
+    fn qualifiers(&mut self, words: &mut Vec<&'s str>) -> Result<Vec<Attribute<'s>>> {
         let mut attributes = self.attributes()?;
         while QUALIFIERS.contains(&self.peek(0)) {
-            self.advance();
+            words.push(self.advance());
             attributes.extend(self.attributes()?);
         }
         Ok(attributes)
     }
 
     fn suffix(&mut self) -> Result<Option<Step<'s>>> {
-        if self.eat("[") {
-            self.qualifiers()?;
+        if !self.starts_standard_attribute(0) && self.eat("[") {
+            self.qualifiers(&mut Vec::new())?;
             let is_open = self.peek(0) == "]" || (self.peek(1) == "]" && self.eat("*"));
             let length = (!is_open).then(|| self.assignment()).transpose()?;
             return self.expect("]").map(|()| Some(Step::Array(length)));
         } else if !self.eat("(") {
             return Ok(None);
         }
-        let (mut is_variadic, has_prototype) = (false, self.starts_type(0));
+        let (mut is_variadic, has_prototype) =
+            (false, self.starts_type(0) || self.peek(0) == "...");
         let parameter = |parser: &mut Self| {
             is_variadic = parser.eat("...");
             if !is_variadic

@@ -65,6 +65,7 @@ impl<'s> Parser<'s> {
         let assigns =
             |next: &str| next.len() <= 3 && next.ends_with('=') && precedence(next).is_none();
         self.chain(first, left, assigns, |parser, operator, left| {
+            parser.note_write(&left);
             Ok(Form::Assignment(
                 &operator[..operator.len() - 1],
                 left,
@@ -113,11 +114,20 @@ impl<'s> Parser<'s> {
                 if operator == "&" {
                     self.note_address(&operand);
                 }
+                if matches!(operator, "&" | "++" | "--") {
+                    self.note_write(&operand);
+                }
                 Form::Unary(operator, Box::new(operand))
             }
             "&&" => {
                 self.advance();
-                self.name().map(|_| Form::Unsupported("the address of a label"))?
+                let label = self.name()?;
+                self.names.labels.push(label);
+                Form::LabelAddress(label)
+            }
+            "__real__" | "__imag__" => {
+                self.advance();
+                self.nested(Self::unary).map(|_| Form::Unsupported("a complex number"))?
             }
             "sizeof" | "_Alignof" | "__alignof__" => {
                 let (word, start) = (self.advance(), self.at);
@@ -158,6 +168,21 @@ impl<'s> Parser<'s> {
         }
     }
 
+    fn note_write(&mut self, mut target: &Expression<'s>) {
+        while let Form::Index(whole, _)
+        | Form::Member { object: whole, .. }
+        | Form::Unary("*", whole)
+        | Form::Cast(_, whole) = &target.form
+        {
+            target = whole;
+        }
+        if let Form::Name(name) = target.form
+            && self.scopes[1..].iter().all(|scope| !scope.contains_key(name))
+        {
+            self.names.written.insert(name);
+        }
+    }
+
     fn postfix(&mut self, first: usize, primary: Expression<'s>) -> Result<Expression<'s>> {
         self.chain(
             first,
@@ -173,7 +198,10 @@ impl<'s> Parser<'s> {
                     "." | "->" => {
                         Form::Member { object, name: parser.name()?, is_indirect: operator == "->" }
                     }
-                    _ => Form::Postfix(operator, object),
+                    _ => {
+                        parser.note_write(&object);
+                        Form::Postfix(operator, object)
+                    }
                 })
             },
         )
@@ -200,7 +228,10 @@ impl<'s> Parser<'s> {
                 let word = self.advance();
                 self.in_brackets(|parser| parser.special(word))?
             }
-            (Kind::Name, _) => Form::Name(self.advance()),
+            (Kind::Name, name) => {
+                self.names.mentioned.insert(name);
+                Form::Name(self.advance())
+            }
             _ => return self.expected("an expression"),
         };
         Ok(self.finish(first, place, form))

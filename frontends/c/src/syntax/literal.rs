@@ -2,6 +2,13 @@
 
 use std::borrow::Cow;
 
+use pihorn_clauses::Int;
+
+use crate::floats::EXTENDED;
+
+/// No format has a number with a larger exponent, whatever its digits.
+const MAX_EXPONENT: i64 = 60_000;
+
 /// What is not modelled where decoding has lost a literal's bytes.
 pub const NOT_UTF8: &str = "a literal that is not in UTF-8";
 
@@ -15,24 +22,24 @@ pub enum Number {
     },
     Float(f32),
     Double(f64),
+    /// A floating-point number of so many bits, as an exact fraction.
+    Fraction {
+        numerator: Int,
+        denominator: Int,
+        width: u32,
+    },
     /// A valid literal of a type that is not modelled.
     Other,
 }
 
 pub fn number(text: &str) -> Option<Number> {
-    let text = text.to_ascii_lowercase();
+    let text = text.to_ascii_lowercase().replace('\'', "");
     let hexadecimal = text.strip_prefix("0x");
     if text.contains(['.', if hexadecimal.is_some() { 'p' } else { 'e' }]) {
-        let body = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-        return match (&text[body.len()..], body.strip_prefix("0x")) {
-            ("", None) => body.parse().ok().map(Number::Double),
-            ("f", None) => body.parse().ok().map(Number::Float),
-            ("", Some(digits)) => Some(binary_float(digits).map_or(Number::Other, Number::Double)),
-            ("f", Some(digits)) => Some(
-                binary_float(digits).map_or(Number::Other, |value| Number::Float(value as f32)),
-            ),
-            _ => Some(Number::Other),
-        };
+        return floating(&text);
+    }
+    if text.ends_with(['i', 'j']) || text.contains("wb") {
+        return Some(Number::Other);
     }
     let body = text.trim_end_matches(['u', 'l']);
     let (radix, digits) = match (body.strip_prefix("0x"), body.strip_prefix("0b")) {
@@ -46,17 +53,42 @@ pub fn number(text: &str) -> Option<Number> {
     Some(Number::Integer { value, is_decimal: radix == 10, is_unsigned, longs })
 }
 
-/// A hexadecimal float without its prefix, if a double holds it exactly.
-fn binary_float(text: &str) -> Option<f64> {
-    let (digits, exponent) = text.split_once('p')?;
-    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let significand = u128::from_str_radix(&[whole, fraction].concat(), 16).ok()?;
-    let exponent = i32::from(exponent.parse::<i16>().ok()?) - 4 * fraction.len() as i32;
-    let scaled = |value: f64, exponent: i32| {
-        value * 2_f64.powi(exponent / 2) * 2_f64.powi(exponent - exponent / 2)
+fn floating(text: &str) -> Option<Number> {
+    let (radix, marker, unprefixed) = match text.strip_prefix("0x") {
+        Some(rest) => (16, 'p', rest),
+        None => (10, 'e', text),
     };
-    Some(scaled(significand as f64, exponent))
-        .filter(|&value| value.is_finite() && scaled(value, -exponent) as u128 == significand)
+    let end = unprefixed.find(|c: char| !c.is_digit(radix) && c != '.').unwrap_or(unprefixed.len());
+    let (digits, mut suffix) = unprefixed.split_at(end);
+    let mut exponent = 0.0;
+    if let Some(rest) = suffix.strip_prefix(marker) {
+        let end = rest.find(char::is_alphabetic).unwrap_or(rest.len());
+        (exponent, suffix) = (rest[..end].parse::<f64>().ok()?, &rest[end..]);
+    }
+    let width = match suffix {
+        "f" | "f32" => 32,
+        "" | "d" | "f64" | "f32x" => 64,
+        "l" | "w" | "f64x" => EXTENDED,
+        "q" | "f128" => 128,
+        _ => return Some(Number::Other),
+    };
+    let body = &text[..text.len() - suffix.len()];
+    match (radix, width) {
+        (10, 32) => return body.parse().ok().map(Number::Float),
+        (10, 64) => return body.parse().ok().map(Number::Double),
+        _ => {}
+    }
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let significand =
+        whole.chars().chain(fraction.chars()).try_fold(Int::ZERO, |high, digit| {
+            Some(high * Int::from(radix) + Int::from(digit.to_digit(radix)?))
+        })?;
+    let (base, per_digit) = if radix == 16 { (2, 4) } else { (10, 1) };
+    let exponent =
+        (exponent as i64).clamp(-MAX_EXPONENT, MAX_EXPONENT) - per_digit * fraction.len() as i64;
+    let [up, denominator] =
+        [exponent, -exponent].map(|by| Int::from(Int::from(base).big().pow(by.max(0) as u32)));
+    Some(Number::Fraction { numerator: significand * up, denominator, width })
 }
 
 /// The bytes in an element of the quoted `literal`, by its prefix.

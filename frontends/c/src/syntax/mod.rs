@@ -1,19 +1,21 @@
-//! From preprocessed text to a syntax tree, for C11 with the common GNU extensions.
+//! From preprocessed text to a syntax tree, for C23 with the common GNU extensions.
 //!
 //! The parser knows only which names are types. All other meaning is left to lowering.
 
 pub mod ast;
+mod attribute;
 mod columns;
 mod declaration;
 mod expression;
 pub mod literal;
+mod pragma;
 mod statement;
 mod token;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::place::{Error, Place, Result};
-use ast::{Declaration, Unit};
+use ast::{Declaration, Names, Unit};
 use token::{Kind, Token};
 
 /// How deep expressions, statements and declarators may nest.
@@ -32,29 +34,50 @@ struct Parser<'s> {
     /// For each scope, whether each name that it declares is a type.
     scopes: Vec<FxHashMap<&'s str, bool>>,
     addressed: FxHashSet<&'s str>,
+    /// Those of the function that is being read, and of the earlier ones.
+    names: Names<'s>,
+    functions: FxHashMap<&'s str, Names<'s>>,
+}
+
+/// Whether `name` is reserved by another verifier.
+pub fn is_foreign(name: &str) -> bool {
+    ["__CPROVER_", "__ESBMC_", "__SEA_"].iter().any(|prefix| name.starts_with(prefix))
 }
 
 /// Parses one translation unit. `name` is its file until a line marker says otherwise.
 pub fn parse<'s>(name: &str, text: &'s str, original: Option<&str>) -> Result<Unit<'s>> {
-    let built_in = ["__builtin_va_list", "__int128_t", "__uint128_t"].map(|name| (name, true));
-    let (mut tokens, scopes) = (token::split(name, text)?, vec![built_in.into_iter().collect()]);
+    let built_in =
+        ["__builtin_va_list", "__int128_t", "__uint128_t", "bool"].map(|name| (name, true));
+    let ((mut tokens, has_markers), scopes) =
+        (token::split(name, text)?, vec![built_in.into_iter().collect()]);
     if let Some(original) = original {
         columns::restore(&mut tokens, name, original);
     }
-    let mut parser =
-        Parser { text, tokens, at: 0, depth: 0, scopes, addressed: FxHashSet::default() };
+    let (addressed, names, functions) = Default::default();
+    let mut parser = Parser { text, tokens, at: 0, depth: 0, scopes, addressed, names, functions };
     let mut declarations: Vec<Declaration> = Vec::new();
     while parser.token().kind != Kind::End {
         if parser.eat("asm") {
             parser.skip_brackets()?;
         } else if !parser.eat(";") {
-            declarations.push(parser.declaration()?);
+            declarations
+                .push(parser.declaration().map_err(|error| parser.blame_foreign_name(error))?);
         }
     }
-    Ok(Unit { declarations, addressed: parser.addressed })
+    Ok(Unit { declarations, addressed: parser.addressed, functions: parser.functions, has_markers })
 }
 
 impl<'s> Parser<'s> {
+    /// Other verifiers extend the syntax. An error in a statement that has one of their names is
+    /// put down to the last such name.
+    fn blame_foreign_name(&self, error: Box<Error>) -> Box<Error> {
+        let mut statement =
+            self.tokens[..=self.at].iter().rev().take_while(|token| token.text != ";");
+        match statement.find(|token| is_foreign(token.text)) {
+            Some(token) => token.place.unsupported(&format!("`{}`", token.text)),
+            None => error,
+        }
+    }
     fn token(&self) -> &Token<'s> {
         &self.tokens[self.at]
     }

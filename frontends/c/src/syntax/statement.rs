@@ -2,6 +2,7 @@
 
 use super::Parser;
 use super::ast::{Action, Expression, Label, Statement};
+use super::literal;
 use super::token::Kind;
 use crate::place::Result;
 
@@ -94,7 +95,8 @@ impl<'s> Parser<'s> {
                 }
             }
             "goto" if self.peek(0) == "*" => {
-                self.expression().map(|_| Action::Unsupported("a computed goto"))?
+                self.advance();
+                Action::GotoAddress(self.expression()?)
             }
             "goto" => Action::Goto(self.name()?),
             "break" => Action::Break,
@@ -105,22 +107,43 @@ impl<'s> Parser<'s> {
         self.expect(";").map(|()| action)
     }
 
-    /// Only assembly with no operand, and no instruction but a fence or a pause, is modelled.
+    /// Only assembly with no instruction but a fence or a pause is modelled.
     fn assembly(&mut self) -> Result<Action<'s>> {
         while self.token().kind == Kind::Keyword {
             self.advance();
         }
-        let is_idle = |text: &str| {
-            [":", "\"\"", "\"memory\"", "\"mfence\"", "\"nop\"", "\"pause\""].contains(&text)
-        };
-        let tokens = self.skip_brackets()?;
-        Ok(if !tokens.iter().all(|token| is_idle(token.text)) {
-            Action::Unsupported("inline assembly")
-        } else if tokens.iter().any(|token| token.text == "\"mfence\"") {
-            Action::Fence
-        } else {
-            Action::Nothing
-        })
+        let start = self.at;
+        self.expect("(")?;
+        let mut template = String::new();
+        while self.token().kind == Kind::String {
+            template.extend(
+                literal::elements(self.advance(), 4).into_iter().filter_map(char::from_u32),
+            );
+        }
+        let lines = template.lines().flat_map(|line| line.split('#').next());
+        let words: Vec<&str> = lines.flat_map(|line| line.split([';', ' ', '\t'])).collect();
+        if !words.iter().all(|word| ["", "mfence", "lfence", "rep", "nop", "pause"].contains(word))
+        {
+            self.at = start;
+            return self.skip_brackets().map(|_| Action::Unsupported("inline assembly"));
+        }
+        let (outputs, inputs) = (self.assembly_operands()?, self.assembly_operands()?);
+        self.at = start;
+        self.skip_brackets()?;
+        Ok(Action::Assembly { is_fence: words.contains(&"mfence"), outputs, inputs })
+    }
+
+    fn assembly_operands(&mut self) -> Result<Vec<(&'s str, Expression<'s>)>> {
+        let mut operands = Vec::new();
+        while self.eat(if operands.is_empty() { ":" } else { "," })
+            && ![":", ")"].contains(&self.peek(0))
+        {
+            if self.eat("[") {
+                self.name().and_then(|_| self.expect("]"))?;
+            }
+            operands.push((self.advance().trim_matches('"'), self.in_brackets(Self::expression)?));
+        }
+        Ok(operands)
     }
 
     fn label(&mut self) -> Result<Option<Label<'s>>> {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
+use super::pragma::Pragmas;
 use super::{MAX_NESTING, too_deep};
 use crate::place::{Place, Result};
 
@@ -50,6 +51,7 @@ fn keyword(word: &str) -> Option<&str> {
         "__attribute" => "__attribute__",
         "__thread" => "_Thread_local",
         "__complex__" => "_Complex",
+        "__typeof_unqual" | "__typeof_unqual__" => "typeof_unqual",
         "auto" | "break" | "case" | "char" | "const" | "continue" | "default" | "do" | "double"
         | "else" | "enum" | "extern" | "float" | "for" | "goto" | "if" | "inline" | "int"
         | "long" | "register" | "restrict" | "return" | "short" | "signed" | "sizeof"
@@ -69,12 +71,27 @@ struct Lexer<'s> {
     system_headers: FxHashSet<Rc<str>>,
     line: u32,
     line_start: usize,
-    /// What `#pragma pack` allows, and the settings that were pushed, each with its name.
-    packing: Option<u64>,
-    pushed: Vec<(Option<&'s str>, Option<u64>)>,
+    pragmas: Pragmas<'s>,
+    has_markers: bool,
 }
 
-pub fn split<'s>(name: &str, text: &'s str) -> Result<Vec<Token<'s>>> {
+/// The keyword that `word` is in C23. Older programs may use it as a name, though not before `next`.
+fn keyword_of_c23(word: &str, next: &Token) -> Option<&'static str> {
+    let is_word = matches!(next.kind, Kind::Name | Kind::Keyword)
+        && !["__attribute__", "asm"].contains(&next.text);
+    Some(match (word, next.text) {
+        ("static_assert", "(") => "_Static_assert",
+        ("alignas", "(") => "_Alignas",
+        ("alignof", "(") => "_Alignof",
+        ("typeof_unqual", "(") => "typeof_unqual",
+        ("thread_local", _) if is_word => "_Thread_local",
+        ("constexpr", _) if is_word => "constexpr",
+        _ => return None,
+    })
+}
+
+/// The tokens, and whether there were line markers.
+pub fn split<'s>(name: &str, text: &'s str) -> Result<(Vec<Token<'s>>, bool)> {
     let at = text.len() - text.trim_start_matches('\u{feff}').len();
     let mut lexer = Lexer {
         text,
@@ -84,8 +101,8 @@ pub fn split<'s>(name: &str, text: &'s str) -> Result<Vec<Token<'s>>> {
         system_headers: FxHashSet::default(),
         line: 1,
         line_start: at,
-        packing: None,
-        pushed: Vec::new(),
+        pragmas: Pragmas::default(),
+        has_markers: false,
     };
     let mut tokens: Vec<Token> = Vec::with_capacity(text.len() / 6);
     // Counted here as well as by the parser, to refuse a flood of brackets before it is stored.
@@ -110,10 +127,16 @@ pub fn split<'s>(name: &str, text: &'s str) -> Result<Vec<Token<'s>>> {
             _ => {}
         }
         if word != "__extension__" {
-            tokens.push(Token { kind, text, place, start, packing: lexer.packing });
+            let token = Token { kind, text, place, start, packing: lexer.pragmas.packing };
+            if let Some(last) = tokens.last_mut().filter(|last| last.kind == Kind::Name)
+                && let Some(keyword) = keyword_of_c23(last.text, &token)
+            {
+                (last.kind, last.text) = (Kind::Keyword, keyword);
+            }
+            tokens.push(token);
         }
         if kind == Kind::End {
-            return Ok(tokens);
+            return Ok((tokens, lexer.has_markers));
         }
     }
 }
@@ -125,6 +148,8 @@ impl<'s> Lexer<'s> {
             file: Rc::clone(&self.file),
             line: self.line,
             column: (self.at - self.line_start + 1) as u32,
+            enabled: self.pragmas.enabled,
+            disabled: self.pragmas.disabled,
         }
     }
 
@@ -156,26 +181,8 @@ impl<'s> Lexer<'s> {
         let words: Vec<&str> =
             text.split(is_separator).filter(|word| !["", "line"].contains(word)).collect();
         match words[..] {
-            ["pragma", "pack", ref settings @ ..] => {
-                let name = settings.iter().skip(1).copied().find(|own| own.parse::<u64>().is_err());
-                match settings.first() {
-                    Some(&"push") => self.pushed.push((name, self.packing)),
-                    Some(&"pop") => {
-                        let named =
-                            self.pushed.iter().rposition(|own| name.is_some() && own.0 == name);
-                        self.pushed.truncate(named.map_or(usize::MAX, |at| at + 1));
-                        self.packing = self.pushed.pop().map_or(self.packing, |own| own.1);
-                    }
-                    _ => {}
-                }
-                let size = settings
-                    .last()
-                    .and_then(|word| word.parse().ok())
-                    .filter(|size: &u64| size.is_power_of_two());
-                if size.is_some() || settings.is_empty() {
-                    self.packing = size;
-                }
-            }
+            ["pragma", "pack", ref settings @ ..] => self.pragmas.pack(settings),
+            ["pragma", "CPROVER", "check", ref settings @ ..] => self.pragmas.check(settings),
             ["pragma", name @ ("weak" | "redefine_extname" | "scalar_storage_order"), ..] => {
                 return Err(self.place().unsupported(&format!("`#pragma {name}`")));
             }
@@ -195,6 +202,7 @@ impl<'s> Lexer<'s> {
                     // 1 enters a file. Alone, 3 also marks a system header's macro in any other.
                     if flags.contains('1') && flags.contains('3') {
                         self.system_headers.insert(Rc::clone(&self.file));
+                        self.has_markers = true;
                     }
                     self.is_system = self.system_headers.contains(&self.file);
                 }
@@ -215,7 +223,7 @@ impl<'s> Lexer<'s> {
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
                 let goes_on = |pair: &&[u8]| {
                     is_word(pair[1])
-                        || pair[1] == b'.'
+                        || b".'".contains(&pair[1])
                         || (b"+-".contains(&pair[1]) && b"eEpP".contains(&pair[0]))
                 };
                 (Kind::Number, 1 + bytes.windows(2).take_while(goes_on).count())

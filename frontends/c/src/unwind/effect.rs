@@ -1,13 +1,17 @@
 //! What each instruction that neither jumps nor calls does to a state.
 
+use std::rc::Rc;
+
 use pihorn_clauses::Term;
 
 use super::content::{LayerId, Source};
 use super::memory::Access;
 use super::threads::Role;
 use super::{Choice, State, Unwinder};
+use crate::libm::Computed;
 use crate::place::{Error, LIBRARY_FILE};
-use crate::program::{Fault, Instruction, Statement};
+use crate::program::{Caveat, Fault, Instruction, Statement};
+use crate::replay::word;
 use crate::words::Words;
 
 impl Unwinder<'_> {
@@ -52,6 +56,9 @@ impl Unwinder<'_> {
                 )
             }
             (Instruction::Measure { .. }, &[object]) => self.memory.measure(&state.store, object),
+            (Instruction::Compute { function, .. }, args) => {
+                self.compute(*function, args, arbitrary())
+            }
             (Instruction::Assume(_), &[condition]) => return state.given(terms, condition),
             (Instruction::Unsupported(error), _) => {
                 self.refuse(&state, Term::TRUE, (**error).clone());
@@ -59,7 +66,12 @@ impl Unwinder<'_> {
             }
             (Instruction::Exit, _) => {
                 if self.program.checks.has(Fault::Leak) {
-                    let leaks = self.memory.may_leak(&state.store, state.globals.values().copied());
+                    let locals = self.world.callers.iter().chain([&state.locals]).flatten();
+                    let variables = locals
+                        .chain(&state.globals)
+                        .filter(|(register, _)| terms.name(**register).is_some());
+                    let leaks =
+                        self.memory.may_leak(&state.store, variables.map(|(_, value)| *value));
                     self.require(&state, Fault::Leak, terms.not(leaks));
                 }
                 return None;
@@ -79,6 +91,7 @@ impl Unwinder<'_> {
         match (&statement.instruction, operands) {
             (Instruction::Check(fault, _), &[holds]) => self.require(state, *fault, holds),
             (Instruction::External(..), _) => {}
+            (Instruction::Approximate(caveat), _) => self.approximate(state, caveat),
             (Instruction::Store { is_atomic, .. }, &[to, value]) => {
                 let accesses = self.targets(state, to, terms.like(terms.width(value) / 8, to));
                 self.store(state, &accesses, value, Role::of(*is_atomic));
@@ -185,6 +198,14 @@ impl Unwinder<'_> {
         let is_valid =
             self.terms.or(accesses.iter().map(|own| own.holds).chain([self.terms.is_zero(size)]));
         self.require(state, Fault::Dereference, is_valid);
+        // A run that misses the only object has failed, so what it does from here on is of no account.
+        if let [only] = &mut accesses[..]
+            && only.holds == is_valid
+            && self.program.checks.has(Fault::Dereference)
+            && self.program.threads.is_none()
+        {
+            only.holds = Term::TRUE;
+        }
         if self.bound.is_optimistic
             && !self.program.checks.has(Fault::Dereference)
             && self.memory.origins(pointer).is_none()
@@ -209,8 +230,43 @@ impl Unwinder<'_> {
     pub(super) fn require(&mut self, state: &State, fault: Fault, holds: Term) {
         if self.program.checks.has(fault) {
             let fails = self.reached(state, self.terms.not(holds));
-            self.failures.push(fails);
+            self.note_failure(fails);
         }
+    }
+
+    pub(super) fn note_failure(&mut self, fails: Term) {
+        self.failures.push(fails);
+        self.exact_failures.push(self.terms.and([fails, self.terms.not(self.is_approximate)]));
+    }
+
+    fn approximate(&mut self, state: &State, caveat: &Rc<Caveat>) {
+        let (terms, is_met) = (self.terms, self.reached(state, Term::TRUE));
+        let caveat = match &**caveat {
+            Caveat::DependsOn(location, what) if location.file == LIBRARY_FILE => {
+                Rc::new(Caveat::DependsOn(self.place.location(), what.clone()))
+            }
+            _ => Rc::clone(caveat),
+        };
+        let earlier = self.found.caveats.entry(caveat).or_insert(Term::FALSE);
+        *earlier = terms.or([*earlier, is_met]);
+        self.is_approximate = terms.or([self.is_approximate, is_met]);
+    }
+
+    /// The real result for constants. Otherwise it is `new`, unless an earlier call had the same arguments.
+    fn compute(&mut self, function: Computed, args: &[Term], new: Term) -> Term {
+        let terms = self.terms;
+        let known: Option<Vec<u128>> =
+            args.iter().map(|&arg| Some(word(terms.as_bits(arg)?.unsigned()))).collect();
+        let earlier = self.computed.entry(function).or_default();
+        if let Some(known) = known {
+            return terms.wide_word(function.evaluate(&known), function.width());
+        }
+        let result = earlier.iter().rfold(new, |later, (others, result)| {
+            let are_equal = others.iter().zip(args).map(|(&other, &arg)| terms.eq(other, arg));
+            terms.ite(terms.and(are_equal), *result, later)
+        });
+        earlier.push((args.to_vec(), new));
+        result
     }
 
     /// Notes that where `condition` holds, the run meets what is not modelled.

@@ -274,7 +274,7 @@ impl<'t> Memory<'t> {
             ([Access { object, holds: Term::TRUE, .. }], Source::Byte(byte))
                 if *byte == zero && size == self.objects[object].size =>
             {
-                store.insert(*object, (Term::TRUE, self.layers.known(&[])));
+                store[object].1 = self.layers.known(&[]);
             }
             _ => self.update(store, accesses, |layers, content, offset| {
                 layers.set(content, offset, size, source.clone())

@@ -10,6 +10,7 @@ mod memory;
 mod threads;
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use imbl::OrdMap;
 use imbl::ordmap::DiffItem;
@@ -18,8 +19,9 @@ use pihorn_clauses::{Budget, Stop, Substitution, Term, Terms, Valuation, Value, 
 use rustc_hash::FxHashMap;
 
 use crate::guard::Guard;
+use crate::libm::Computed;
 use crate::place::{Error, Place};
-use crate::program::{Fault, FunctionId, Instruction, Program, Statement};
+use crate::program::{Caveat, Fault, FunctionId, Instruction, Program, Statement};
 use crate::replay::{Choices, Chosen, word};
 use crate::words::Words;
 use content::LayerId;
@@ -50,8 +52,13 @@ pub struct Bound {
 
 /// All runs of a program up to a bound, as formulas over their choices.
 pub struct Unwound {
-    /// That the run fails. A model may be spurious only for lost memory and invalid accesses.
+    /// That the run fails. A model may be spurious only for lost memory, invalid accesses, caveats and
+    /// the uninterpreted functions of the C library.
     pub failing: Term,
+    /// That it fails before it is approximate.
+    pub failing_exactly: Term,
+    /// That it becomes approximate, for each cause.
+    pub caveats: BTreeMap<Rc<Caveat>, Term>,
     /// That it goes past the bound.
     pub beyond: Term,
     /// That it follows a pointer in a way that was left out, and does not count as failing for it.
@@ -128,6 +135,11 @@ struct Unwinder<'u> {
     /// How many calls of each function are under way.
     depths: FxHashMap<FunctionId, u64>,
     failures: Vec<Term>,
+    /// The same, where the run is not approximate by then.
+    exact_failures: Vec<Term>,
+    is_approximate: Term,
+    /// For each uninterpreted function, its arguments so far, with their results.
+    computed: FxHashMap<Computed, Vec<(Vec<Term>, Term)>>,
     cut: Vec<Term>,
     strays: Vec<Term>,
     /// The place in the user's code: in the library, that of the call.
@@ -164,6 +176,8 @@ fn unwind_once(
     let (unsupported, choices, unknown, depths, failures, cut) = Default::default();
     let found = Unwound {
         failing: Term::FALSE,
+        failing_exactly: Term::FALSE,
+        caveats: BTreeMap::new(),
         beyond: Term::FALSE,
         stray: Term::FALSE,
         length: 0,
@@ -186,6 +200,9 @@ fn unwind_once(
         depths,
         failures,
         cut,
+        exact_failures: Vec::new(),
+        is_approximate: Term::FALSE,
+        computed: FxHashMap::default(),
         strays: Vec::new(),
         place: &program.functions[program.start].body[0].place,
         world: World::new(sharing),
@@ -206,9 +223,10 @@ fn unwind_once(
     if program.threads.is_some() && !unwinder.end_world()? {
         return Ok(Err(Box::new(unwinder.world.sharing)));
     }
-    let Unwinder { failures, cut, strays, found, memory, .. } = unwinder;
+    let Unwinder { failures, exact_failures, cut, strays, found, memory, .. } = unwinder;
     Ok(Ok(Unwound {
         failing: terms.or(failures),
+        failing_exactly: terms.or(exact_failures),
         beyond: terms.or(cut),
         stray: terms.or(strays),
         unknown: memory.layers.unknown,

@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 
 use super::arguments::{Bench, Language};
 use super::{answers, list};
-use crate::c::arguments::Check;
+
 use crate::c::task::{self, Definition};
 use crate::console::{self, Failure};
 use crate::{file_name, input};
@@ -68,7 +68,7 @@ fn defined(path: &Path, definition: &Definition) -> Vec<Task> {
             file: file_name::text(file),
             flags,
             expected: own.expected_verdict.map(|own| answers[usize::from(own)].into()),
-            check: own.violated().map(Check::name),
+            check: own.violated().map(|fault| fault.name().to_owned()),
         })
     });
     properties.collect()

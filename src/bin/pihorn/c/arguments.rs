@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use clap::builder::TypedValueParser;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum, value_parser};
-use pihorn_c::{Bound, DataModel, Fault, MemoryModel};
+use pihorn_c::{Bound, Checks, DataModel, Fault, MemoryModel};
 use serde::Deserialize;
 
 use crate::arguments::{Language, Resources};
@@ -102,7 +102,22 @@ pub struct Program {
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     pub definitions: Vec<String>,
-    /// The sizes of `long` and of pointers [default: LP64]
+    /// Undefine a macro, after all definitions
+    #[arg(short = 'U', value_name = "NAME")]
+    pub undefinitions: Vec<String>,
+    /// Read FILE before each .c file
+    #[arg(long = "include", value_name = "FILE")]
+    pub forced_includes: Vec<PathBuf>,
+    /// Look for system headers in FOLDER
+    #[arg(long = "isystem", value_name = "FOLDER")]
+    pub system_includes: Vec<PathBuf>,
+    /// The compiler's name for a version of C, such as gnu17 or c2x
+    #[arg(long = "std", value_name = "VERSION")]
+    pub standard: Option<String>,
+    /// Make plain `char` unsigned
+    #[arg(long)]
+    pub unsigned_char: bool,
+    /// The sizes of `long` and of pointers [default: the compiler's, or LP64 for a .i file]
     #[arg(long, value_name = "MODEL", ignore_case = true)]
     pub data_model: Option<Model>,
     /// The function at which runs start [default: main]
@@ -110,19 +125,22 @@ pub struct Program {
     pub function: Option<String>,
     /// unreach-call, no-overflow, valid-memsafety, no-data-race, or an SV-COMP .prp file
     #[arg(long, value_name = "PROPERTY", conflicts_with = "checks")]
-    pub property: Option<String>,
-    /// What counts as a failure [default: assertion,error-call,div-by-zero]
-    #[arg(long, value_name = "CHECK,...", value_delimiter = ',')]
-    pub checks: Vec<Check>,
+    pub property: Option<PathBuf>,
+    /// What counts as a failure [default: all but unsigned-overflow, leak and uninitialised]
+    #[arg(long, value_name = "CHECK,...", value_delimiter = ',', value_parser = check_parser())]
+    pub checks: Vec<Checks>,
     /// What counts as a failure besides
-    #[arg(long, value_name = "CHECK,...", value_delimiter = ',', hide_possible_values = true)]
-    pub also_check: Vec<Check>,
+    #[arg(long, value_name = "CHECK,...", value_delimiter = ',', value_parser = check_parser(), hide_possible_values = true)]
+    pub also_check: Vec<Checks>,
+    /// Assume that a function without a body only returns a value and writes through its arguments
+    #[arg(long)]
+    pub trust_externals: bool,
     /// Let an assertion that fails only end its run
     #[arg(long)]
     pub no_assertions: bool,
-    /// When the other threads see a store
-    #[arg(long = "mm", value_name = "MODEL", ignore_case = true, default_value = "sc")]
-    pub memory_model: Ordering,
+    /// Run the threads on a machine, where a race is no failure by default [default: the rules of C11]
+    #[arg(long = "mm", value_name = "MODEL", ignore_case = true)]
+    pub memory_model: Option<Ordering>,
     /// Count a data race as a failure besides
     #[arg(long)]
     pub datarace: bool,
@@ -168,52 +186,16 @@ impl From<Model> for DataModel {
     }
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Check {
-    Assertion,
-    ErrorCall,
-    DivByZero,
-    SignedOverflow,
-    UnsignedOverflow,
-    Shift,
-    Bounds,
-    Dereference,
-    Free,
-    Leak,
-    Race,
-    Deadlock,
-    /// Gazer's name for assertions and error calls
-    #[value(hide = true)]
-    AssertionFail,
-}
-
-impl Check {
-    pub fn faults(self) -> &'static [Fault] {
-        match self {
-            Check::Assertion => &[Fault::Assertion],
-            Check::ErrorCall => &[Fault::ErrorCall],
-            Check::DivByZero => &[Fault::DivisionByZero],
-            Check::SignedOverflow => &[Fault::SignedOverflow],
-            Check::UnsignedOverflow => &[Fault::UnsignedOverflow],
-            Check::Shift => &[Fault::Shift],
-            Check::Bounds => &[Fault::Bounds],
-            Check::Dereference => &[Fault::Dereference],
-            Check::Free => &[Fault::Free],
-            Check::Leak => &[Fault::Leak],
-            Check::Race => &[Fault::Race],
-            Check::Deadlock => &[Fault::Deadlock],
-            Check::AssertionFail => &[Fault::Assertion, Fault::ErrorCall],
-        }
-    }
-
-    /// The name of the check for `fault`.
-    pub fn name(fault: Fault) -> String {
-        let check = Check::value_variants().iter().find(|check| check.faults() == [fault]);
-        check
-            .and_then(Check::to_possible_value)
-            .map(|own| own.get_name().to_owned())
-            .unwrap_or_default()
-    }
+/// The faults of the check with a name. Gazer has one more name, for assertions and error calls.
+fn check_parser() -> impl TypedValueParser<Value = Checks> {
+    let names = Fault::all().map(|fault| PossibleValue::new(fault.name()));
+    PossibleValuesParser::new(names.chain([PossibleValue::new("assertion-fail").hide(true)])).map(
+        |name| {
+            let faults = Fault::named(&name)
+                .map_or(vec![Fault::Assertion, Fault::ErrorCall], |fault| vec![fault]);
+            faults.into_iter().collect()
+        },
+    )
 }
 
 #[derive(Args)]

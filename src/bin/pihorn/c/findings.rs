@@ -3,7 +3,6 @@
 use pihorn::unstable::c::Outcome;
 use pihorn_c::{Location, TraceStep};
 
-use super::arguments::Check;
 use super::trace::{action, intent};
 use super::verify::Verified;
 use crate::sarif::{Finding, Level, Remark, UNDECIDED};
@@ -50,7 +49,7 @@ pub fn of(verified: &Verified) -> Vec<Finding> {
                     .collect(),
                 steps,
                 ..Finding::new(
-                    &Check::name(run.fault),
+                    run.fault.name(),
                     Level::Error,
                     remark(&run.location, run.fault.to_string()),
                 )

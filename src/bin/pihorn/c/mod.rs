@@ -7,6 +7,7 @@ mod page;
 mod portfolio;
 mod preprocess;
 mod report;
+mod target;
 pub mod task;
 mod trace;
 mod verify;
@@ -17,7 +18,7 @@ use std::time::Instant;
 
 use itertools::Itertools;
 use pihorn::unstable::c::{self, CProgram};
-use pihorn_c::{Fault, Source};
+use pihorn_c::{Fault, Outside, Source};
 use pihorn_clauses::Budget;
 use serde_json::json;
 
@@ -27,9 +28,6 @@ use crate::supervisor::{Supervisor, reading};
 use crate::{Status, html, summary};
 use task::Task;
 pub use verify::verify;
-
-/// What counts as a failure if nothing else is said.
-const USUAL: &[Fault] = &[Fault::Assertion, Fault::ErrorCall, Fault::DivisionByZero];
 
 /// A task with its files preprocessed.
 #[derive(Clone)]
@@ -41,23 +39,28 @@ struct Loaded {
 impl Loaded {
     fn new(
         flags: &arguments::Program,
-        usual: &[Fault],
+        defaults: Option<&[Fault]>,
         resources: &Resources,
         began: Instant,
     ) -> Result<Loaded, Failure> {
-        reading(resources, began, || Loaded::unwatched(flags, usual, resources))
+        reading(resources, began, || Loaded::unwatched(flags, defaults, resources))
     }
 
     /// Like `new`, but no limit on time ends the process.
     fn unwatched(
         flags: &arguments::Program,
-        usual: &[Fault],
+        defaults: Option<&[Fault]>,
         resources: &Resources,
     ) -> Result<Loaded, Failure> {
-        let task = Task::new(flags, usual)?;
-        let source =
-            |path: &PathBuf| preprocess::source(path, flags, task.options.model, resources);
-        let sources = task.files.iter().map(source).try_collect()?;
+        let mut task = Task::new(flags, defaults)?;
+        let source = |path: &PathBuf| preprocess::source(path, flags, task.model, resources);
+        let sources: Vec<Source> = task.files.iter().map(source).try_collect()?;
+        if let Some(preprocessed) = sources.iter().find(|source| source.original.is_some()) {
+            target::adopt(preprocessed, &mut task.options)?;
+        }
+        if task.options.outside != Outside::Competition {
+            task.options.annotations = sources.iter().flat_map(target::annotations_in).collect();
+        }
         Ok(Loaded { task, sources })
     }
 
@@ -68,7 +71,7 @@ impl Loaded {
 
 /// A text that changes whenever the program of `flags`, or what is checked in it, does.
 pub fn meaning(flags: &arguments::Program, resources: &Resources) -> Result<String, Failure> {
-    let Loaded { task, sources } = Loaded::unwatched(flags, USUAL, resources)?;
+    let Loaded { task, sources } = Loaded::unwatched(flags, None, resources)?;
     let mut text = format!("{:?}", task.options);
     let lines = sources.iter().flat_map(|own| own.text.split_inclusive('\n'));
     // Line markers name a temporary folder.
@@ -83,12 +86,7 @@ fn undefined(program: &CProgram) -> Option<String> {
 }
 
 pub fn infer(arguments: &arguments::Infer, began: Instant) -> Result<Status, Failure> {
-    let mut loaded = Loaded::new(
-        &arguments.program,
-        &[USUAL, &[Fault::SignedOverflow]].concat(),
-        &arguments.resources,
-        began,
-    )?;
+    let mut loaded = Loaded::new(&arguments.program, None, &arguments.resources, began)?;
     loaded.task.options.is_open = true;
     let program =
         loaded.read(&arguments.resources, began).map_err(|error| report::refusal(&error))?;
@@ -125,7 +123,7 @@ pub fn infer(arguments: &arguments::Infer, began: Instant) -> Result<Status, Fai
 
 pub fn export(arguments: &arguments::Export) -> Result<Status, Failure> {
     let began = Instant::now();
-    let program = Loaded::new(&arguments.program, USUAL, &arguments.resources, began)?
+    let program = Loaded::new(&arguments.program, None, &arguments.resources, began)?
         .read(&arguments.resources, began)
         .map_err(|error| report::refusal(&error))?;
     undefined(&program).iter().for_each(|warning| console::warn(warning));

@@ -8,7 +8,7 @@ use pihorn::Ending;
 use pihorn::unstable::c::{self, CProgram, Outcome};
 use pihorn_c::{Fault, Property};
 
-use super::arguments::{Check, Verify};
+use super::arguments::Verify;
 use super::trace::steps;
 use super::verify::{self, Verified};
 use crate::Status;
@@ -132,7 +132,7 @@ fn deagle(arguments: &Verify, mut verified: Verified, began: Instant) -> Result<
     for Property { fault, function, location, text } in
         properties.into_iter().sorted_by_key(|own| own.location.clone()).dedup()
     {
-        let name = format!("{function}.{}", Check::name(fault));
+        let name = format!("{function}.{}", fault.name());
         let number = *numbers.entry(name.clone()).and_modify(|number| *number += 1).or_insert(1);
         let what =
             if fault == Fault::Assertion { format!("assertion {text}") } else { fault.to_string() };
@@ -142,7 +142,7 @@ fn deagle(arguments: &Verify, mut verified: Verified, began: Instant) -> Result<
     let absent = [Fault::Race, Fault::Deadlock]
         .into_iter()
         .filter(|&own| loaded.task.options.checks.has(own));
-    lines.extend(absent.map(|own| format!("[threads.{}.1] {own}: {others}\n", Check::name(own))));
+    lines.extend(absent.map(|own| format!("[threads.{}.1] {own}: {others}\n", own.name())));
     let is_short = is_cut && arguments.unwinding_assertions;
     lines.extend(is_short.then(|| "[unwind.1] unwinding assertion: FAILURE\n".into()));
     let count = failed.len() + usize::from(is_short);

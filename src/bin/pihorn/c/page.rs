@@ -1,6 +1,5 @@
 //! The result for a C program as a page.
 
-use std::path::Path;
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -46,12 +45,16 @@ fn failure(run: &Run) -> Entry {
 
 /// A `#line` can name any file at all, and pages get passed on, so only C is taken in.
 fn included(name: &str) -> Option<(String, String)> {
-    let path = Path::new(name);
+    let path = &crate::file_name::path(name);
     let is_c = path.extension().is_some_and(|own| own == "h" || own == "c") && path.is_file();
     is_c.then(|| input::read(path).ok()).flatten().map(|own| (name.into(), own.text))
 }
 
-pub fn of(Verified { loaded, result, .. }: &Verified, flags: &Verify, time: Duration) -> Listing {
+pub fn of(
+    verified @ Verified { loaded, result, .. }: &Verified,
+    flags: &Verify,
+    time: Duration,
+) -> Listing {
     let invariants = result.invariants.iter().flatten();
     let mut entries = invariants
         .map(|own| Entry::new(Kind::Invariant, place(&own.location), own.expression.clone()))
@@ -75,7 +78,7 @@ pub fn of(Verified { loaded, result, .. }: &Verified, flags: &Verify, time: Dura
         _ => None,
     };
     Listing {
-        headline: report::text(result, flags, time).lines().next().unwrap_or_default().into(),
+        headline: report::text(verified, flags, time).lines().next().unwrap_or_default().into(),
         warnings: result.warnings.clone(),
         remarks: remark.into_iter().map(String::from).collect(),
         files,

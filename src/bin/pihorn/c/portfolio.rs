@@ -127,7 +127,7 @@ fn fails_when_compiled(verified: &Verified, arguments: &Verify) -> Result<bool, 
         (folder.path().join("harness.c"), folder.path().join("program"), &verified.loaded.task);
     fs::write(&source, harness(program.lowered(), failure, Language::C))
         .map_err(Failure::of("write", &source))?;
-    let mut compile = preprocess::compiler(&arguments.program, task.options.model);
+    let mut compile = preprocess::compiler(&arguments.program, task.model);
     compile
         .args(task.files.iter().map(|own| preprocess::operand(own)))
         .arg(&source)

@@ -10,6 +10,7 @@ use pihorn_c::{DataModel, Source};
 use super::arguments::Program;
 use crate::arguments::Resources;
 use crate::console::Failure;
+use crate::file_name;
 use crate::input::{self, MAX_C_BYTES};
 use crate::supervisor::tether::{self, Tether};
 
@@ -17,17 +18,29 @@ use crate::supervisor::tether::{self, Tether};
 /// ordinary headers, and only a macro that explodes needs the second.
 const COMPILER_BYTES: [u64; 2] = [128 << 20, 2 << 30];
 const STDATOMIC: &str = include_str!("include/stdatomic.h");
+const TARGET: &str = include_str!("include/target.h");
 
 /// The compiler, with the flags that say what the program is.
-pub fn compiler(flags: &Program, model: DataModel) -> Command {
+pub fn compiler(flags: &Program, model: Option<DataModel>) -> Command {
     let name = std::env::var("CC").unwrap_or_default();
     let mut words = name.split_whitespace();
     let mut command = Command::new(words.next().unwrap_or("cc"));
-    command.args(words).arg("-w").arg(format!("-m{}", model.width())).stdin(Stdio::null());
-    for folder in &flags.includes {
-        command.arg("-I").arg(folder);
+    command
+        .args(words)
+        .arg("-w")
+        .args(model.map(|model| format!("-m{}", model.width())))
+        .stdin(Stdio::null());
+    command.args(flags.standard.iter().map(|version| format!("-std={version}")));
+    command.args(flags.unsigned_char.then_some("-funsigned-char"));
+    for (flag, paths) in [
+        ("-I", &flags.includes),
+        ("-isystem", &flags.system_includes),
+        ("-include", &flags.forced_includes),
+    ] {
+        paths.iter().for_each(|path| _ = command.arg(flag).arg(operand(path)));
     }
     command.args(flags.definitions.iter().map(|definition| format!("-D{definition}")));
+    command.args(flags.undefinitions.iter().map(|name| format!("-U{name}")));
     command
 }
 
@@ -43,7 +56,7 @@ pub fn operand(path: &Path) -> std::path::PathBuf {
 pub fn source(
     path: &Path,
     flags: &Program,
-    model: DataModel,
+    model: Option<DataModel>,
     resources: &Resources,
 ) -> Result<Source, Failure> {
     let path = operand(path);
@@ -55,13 +68,18 @@ pub fn source(
     }
     let folder =
         tempfile::tempdir().map_err(Failure::of("create a folder in", &std::env::temp_dir()))?;
-    let (header, log) = (folder.path().join("stdatomic.h"), folder.path().join("messages"));
-    fs::write(&header, STDATOMIC).map_err(Failure::of("write", &header))?;
+    let [header, target, log] =
+        ["stdatomic.h", "target.h", "messages"].map(|name| folder.path().join(name));
+    for (path, text) in [(&header, STDATOMIC), (&target, TARGET)] {
+        fs::write(path, text).map_err(Failure::of("write", path))?;
+    }
     let mut command = compiler(flags, model);
     // Without `__NO_CTYPE`, glibc's macros would read its own tables.
     command
         .args(["-E", "-Wfatal-errors", "-D__NO_CTYPE", "-isystem"])
         .arg(folder.path())
+        .arg("-include")
+        .arg(&target)
         .arg("-xc")
         .arg(&path);
     command
@@ -82,7 +100,7 @@ pub fn source(
         return Err(input::too_large(&input.name, "the preprocessed text", MAX_C_BYTES));
     } else if !child.wait().map_err(&cannot_run)?.success() {
         let messages = input::read(&log)?.text;
-        let lacks_headers = model == DataModel::Ilp32
+        let lacks_headers = model == Some(DataModel::Ilp32)
             && ["bits/", "gnu/stubs-32.h", "asm/"].iter().any(|own| messages.contains(own));
         let advice = if lacks_headers {
             "; ILP32 needs the 32-bit headers (Debian's package: gcc-multilib)"
@@ -95,7 +113,7 @@ pub fn source(
     }
     Ok(Source {
         name: input.name,
-        text: String::from_utf8_lossy(&bytes).into_owned(),
+        text: file_name::in_line_markers(&bytes),
         original: Some(input.text),
     })
 }

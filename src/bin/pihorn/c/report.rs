@@ -2,23 +2,24 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use pihorn::Ending;
-use pihorn::unstable::c::{Outcome, Proof, Repair, Verification};
-use pihorn_c::Error;
+use pihorn::unstable::c::{Outcome, Proof, Repair};
+use pihorn_c::{Checks, Error, Fault};
 use serde_json::json;
 
-use super::arguments::{Check, Verify};
+use super::arguments::Verify;
 use super::trace::steps;
+use super::verify::Verified;
 use crate::console::{Failure, Input};
 use crate::report::duration;
-use crate::{input, summary};
+use crate::{file_name, input, summary};
 
 /// An error in the program, with its line if that can be read.
 pub fn refusal(error: &Error) -> Failure {
     let Error { location, message, .. } = error;
-    let is_file = std::path::Path::new(&location.file).is_file();
-    let text =
-        is_file.then(|| input::read(location.file.as_ref()).ok()).flatten().map(|own| own.text);
+    let path = file_name::path(&location.file);
+    let text = path.is_file().then(|| input::read(&path).ok()).flatten().map(|own| own.text);
     Input { name: location.file.clone(), text: text.unwrap_or_default() }.error_at(
         location.line as usize,
         location.column as usize,
@@ -26,25 +27,50 @@ pub fn refusal(error: &Error) -> Failure {
     )
 }
 
-pub fn text(result: &Verification, arguments: &Verify, elapsed: Duration) -> String {
-    let time = duration(elapsed);
+/// What was checked, in a few words.
+fn checked(checks: Checks) -> String {
+    let names = |faults: &mut dyn Iterator<Item = Fault>| faults.map(Fault::name).join(", ");
+    let usual = Checks::usual();
+    let (missing, more) = (
+        usual.iter().filter(|&fault| !checks.has(fault)),
+        checks.iter().filter(|&fault| !usual.has(fault)),
+    );
+    let (missing, more) = (missing.collect_vec(), more.collect_vec());
+    if checks.iter().next().is_none() {
+        return "nothing".into();
+    } else if missing.len() > checks.iter().count() {
+        return names(&mut checks.iter());
+    }
+    let mut text = "assertions, crashes and undefined behaviour".to_owned();
+    for (link, faults) in
+        [("but not", missing), ("and", more)].into_iter().filter(|(_, faults)| !faults.is_empty())
+    {
+        text += &format!(", {link} {}", names(&mut faults.into_iter()));
+    }
+    text
+}
+
+pub fn text(
+    verified @ Verified { result, .. }: &Verified,
+    arguments: &Verify,
+    elapsed: Duration,
+) -> String {
+    let (time, checked) = (duration(elapsed), checked(verified.checks()));
     let cut_short = match result.ending {
         Ending::OutOfTime => "; out of time",
         Ending::Interrupted => "; interrupted",
         _ => "",
     };
     let mut text = match &result.outcome {
-        Outcome::Safe(Proof::Locksets) => format!(
-            "safe: no run fails, as locks and joins keep all conflicting accesses apart ({time})\n"
-        ),
-        Outcome::Safe(Proof::States(count)) => {
-            format!("safe: no run fails, and all {count} states were visited ({time})\n")
-        }
-        Outcome::Safe(Proof::Invariants) => {
-            format!("safe: no run fails, by invariants that were checked ({time})\n")
-        }
-        Outcome::Safe(Proof::Bound(bound)) => {
-            format!("safe: no run fails, and bound {bound} covers them all ({time})\n")
+        Outcome::Safe(proof) => {
+            let why = match proof {
+                Proof::Locksets => "as locks and joins keep all conflicting accesses apart".into(),
+                Proof::Ranges => "by an analysis of the ranges of values".into(),
+                Proof::States(count) => format!("and all {count} states were visited"),
+                Proof::Invariants => "by invariants that were checked".into(),
+                Proof::Bound(bound) => format!("and bound {bound} covers them all"),
+            };
+            format!("safe: no run fails, {why}; checked for {checked} ({time})\n")
         }
         Outcome::Unsafe(run) => format!(
             "unsafe: {} at {} ({time})\n{}",
@@ -53,7 +79,9 @@ pub fn text(result: &Verification, arguments: &Verify, elapsed: Duration) -> Str
             steps(run, arguments.trace)
         ),
         Outcome::Bounded(bound) => {
-            format!("safe up to bound {bound}: longer runs may fail{cut_short} ({time})\n")
+            format!(
+                "safe up to bound {bound}: longer runs may fail{cut_short}; checked for {checked} ({time})\n"
+            )
         }
         Outcome::Unknown(cause) => format!("unknown: {cause}{cut_short} ({time})\n"),
     };
@@ -100,7 +128,11 @@ fn verdict(outcome: &Outcome) -> &'static str {
     }
 }
 
-pub fn json(result: &Verification, repair: Option<&Repair>, elapsed: Duration) -> String {
+pub fn json(
+    verified @ Verified { result, .. }: &Verified,
+    repair: Option<&Repair>,
+    elapsed: Duration,
+) -> String {
     let (bound, reason, run) = match &result.outcome {
         Outcome::Safe(Proof::Bound(bound)) | Outcome::Bounded(bound) => (Some(*bound), None, None),
         Outcome::Safe(_) => (None, None, None),
@@ -113,9 +145,10 @@ pub fn json(result: &Verification, repair: Option<&Repair>, elapsed: Duration) -
     };
     let object = json!({
         "verdict": verdict(&result.outcome),
-        "bound": bound,
+        "checks": verified.checks().iter().map(Fault::name).collect_vec(),
+    "bound": bound,
         "reason": reason,
-        "failure": run.map(|run| json!({ "check": Check::name(run.fault), "location": run.location, "trace": run.trace, "omitted": run.omitted, "involved": run.involved })),
+        "failure": run.map(|run| json!({ "check": run.fault.name(), "location": run.location, "trace": run.trace, "omitted": run.omitted, "involved": run.involved })),
         "fences": repair.map(fences),
         "invariants": result.invariants,
         "engine": result.engine,

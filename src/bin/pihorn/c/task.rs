@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use pihorn_c::{Fault, Options};
+use pihorn_c::{Checks, Compiler, DataModel, Fault, MemoryModel, Options, Outside};
 use pihorn_clauses::Span;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -21,8 +21,8 @@ const MEMORY: &[Fault] = &[Fault::Dereference, Fault::Free, Fault::Leak];
 
 /// Each property by its name, by its formula without spaces, and by what violates it.
 const PROPERTIES: [(&str, &str, &[Fault]); 8] = [
-    ("unreach-call", "G!call(reach_error())", CALLS),
-    ("unreach-call", "G!call(__VERIFIER_error())", CALLS),
+    ("unreach-call", "G!call(reach_error())", &[Fault::ErrorCall]),
+    ("unreach-call", "G!call(__VERIFIER_error())", &[Fault::ErrorCall]),
     ("no-overflow", "G!overflow", &[Fault::SignedOverflow]),
     ("valid-memsafety", "", MEMORY),
     ("valid-deref", "Gvalid-deref", &[Fault::Dereference]),
@@ -35,6 +35,8 @@ const PROPERTIES: [(&str, &str, &[Fault]); 8] = [
 pub struct Task {
     pub files: Vec<PathBuf>,
     pub options: Options,
+    /// The data model, if that is not left to the compiler.
+    pub model: Option<DataModel>,
 }
 
 /// An SV-COMP task file.
@@ -125,8 +127,8 @@ fn require(input: &Input, file: &Path) -> Result<(), Failure> {
 }
 
 impl Task {
-    /// `usual` is what counts if nothing else is said.
-    pub fn new(flags: &Program, usual: &[Fault]) -> Result<Task, Failure> {
+    /// A dialect has `defaults`: what counts if nothing else is said, under SV-COMP's conventions.
+    pub fn new(flags: &Program, defaults: Option<&[Fault]>) -> Result<Task, Failure> {
         let (mut files, mut model, mut property) = (flags.files.clone(), flags.data_model, None);
         if let Some(name) = &flags.property {
             property = Some(named(Path::new(name))?);
@@ -152,24 +154,44 @@ impl Task {
                 property = listed.clone().find(Result::is_ok).or(listed.next()).transpose()?;
             }
         }
-        let (mut faults, entry) = property.unwrap_or_else(|| {
-            (if flags.checks.is_empty() { usual.to_vec() } else { Vec::new() }, None)
-        });
+        let is_competition = property.is_some() || defaults.is_some();
+        let memory_model =
+            flags.memory_model.map(Into::into).or(is_competition.then_some(MemoryModel::Sc));
+        let usual = if memory_model.is_some() {
+            Checks::usual().without(Fault::Race)
+        } else {
+            Checks::usual()
+        };
+        let (mut faults, entry) = match (property, defaults) {
+            (Some(property), _) => property,
+            _ if !flags.checks.is_empty() => (Vec::new(), None),
+            (None, Some(faults)) => (faults.to_vec(), None),
+            (None, None) => (usual.iter().collect(), None),
+        };
         faults
-            .extend(flags.checks.iter().chain(&flags.also_check).flat_map(|check| check.faults()));
+            .extend(flags.checks.iter().chain(&flags.also_check).flat_map(|checks| checks.iter()));
         faults.extend(flags.datarace.then_some(Fault::Race));
         faults.extend(flags.deadlock.then_some(Fault::Deadlock));
         faults.retain(|fault| !flags.no_assertions || !CALLS.contains(fault));
+        let model = model.map(DataModel::from);
         let options = Options {
-            model: model.map(Into::into).unwrap_or_default(),
+            model: model.unwrap_or_default(),
+            compiler: Compiler {
+                has_unsigned_char: flags.unsigned_char,
+                has_excess_precision: model == Some(DataModel::Ilp32),
+                is_clang: false,
+            },
             checks: faults.into_iter().collect(),
+            outside: match (is_competition, flags.trust_externals) {
+                (true, _) => Outside::Competition,
+                (false, true) => Outside::Trusted,
+                (false, false) => Outside::Unknown,
+            },
             entry: flags.function.clone().or(entry).unwrap_or("main".into()),
-            is_open: false,
-            excused: Vec::new(),
-            memory_model: flags.memory_model.into(),
-            fences: Vec::new(),
+            memory_model,
+            ..Options::default()
         };
-        Ok(Task { files, options })
+        Ok(Task { files, options, model })
     }
 }
 

@@ -1,12 +1,13 @@
 //! `pihorn verify-c`.
 
+use std::path::Path;
 use std::time::Instant;
 
 use pihorn::unstable::c::{self, CProgram, Outcome, Strategy, Verification};
-use pihorn_c::{Bound, Fault, Language, Program, harness};
+use pihorn_c::{Bound, Checks, Language, harness};
 
 use super::arguments::{Ordering, Unwinding, Verify};
-use super::{Loaded, USUAL, findings, older, page, portfolio, report, undefined, witness};
+use super::{Loaded, findings, older, page, portfolio, report, undefined, witness};
 use crate::console::{self, Failure};
 use crate::dialects::Dialect;
 use crate::supervisor::Supervisor;
@@ -18,6 +19,15 @@ pub struct Verified {
     /// `None` if something at file scope is not modelled.
     pub program: Option<CProgram>,
     pub result: Verification,
+}
+
+impl Verified {
+    /// What counts as a failure, with the checks that pragmas add.
+    pub fn checks(&self) -> Checks {
+        self.program
+            .as_ref()
+            .map_or(self.loaded.task.options.checks, |program| program.lowered().checks())
+    }
 }
 
 pub fn verify(arguments: &Verify, began: Instant) -> Result<Status, Failure> {
@@ -37,7 +47,9 @@ fn answer(arguments: &Verify, began: Instant) -> Result<Status, Failure> {
             began,
         );
     }
-    if arguments.suggest_fences && arguments.program.memory_model == Ordering::Sc {
+    if arguments.suggest_fences
+        && arguments.program.memory_model.is_none_or(|model| model == Ordering::Sc)
+    {
         return Err(Failure::new("--suggest-fences needs --mm tso or --mm pso"));
     }
     let verified = match &arguments.portfolio {
@@ -49,15 +61,10 @@ fn answer(arguments: &Verify, began: Instant) -> Result<Status, Failure> {
     if let (Some(path), Some(program), Outcome::Unsafe(failure)) =
         (&arguments.test_harness, program, &result.outcome)
     {
-        let language = if path.extension().is_some_and(|own| own == "ll") {
-            Language::Llvm
-        } else {
-            Language::C
-        };
-        output::write(path, &harness(program.lowered(), failure, language))?;
+        output::write(path, &harness(program.lowered(), failure, language(path)))?;
         if !failure.is_reproducible {
             console::warn(
-                "the harness may not lead to the failure: it cannot set the order of threads, what is not initialised, errno, an address, an open stream, or a structure that is passed by value",
+                "the harness may not lead to the failure: it cannot set the order of threads, what is not initialised, errno, the command line, a failed allocation, a device, an address, an open stream, or a structure that is passed by value",
             );
         }
     }
@@ -74,7 +81,7 @@ fn answer(arguments: &Verify, began: Instant) -> Result<Status, Failure> {
         return older::report(dialect, arguments, verified, began);
     }
     if !arguments.json {
-        console::print(&report::text(result, arguments, began.elapsed()))?;
+        console::print(&report::text(&verified, arguments, began.elapsed()))?;
     }
     let repair = match &result.outcome {
         Outcome::Unsafe(failure) if arguments.suggest_fences => {
@@ -87,7 +94,7 @@ fn answer(arguments: &Verify, began: Instant) -> Result<Status, Failure> {
         _ => None,
     };
     console::print(&match arguments.json {
-        true => report::json(result, repair.as_ref(), began.elapsed()),
+        true => report::json(&verified, repair.as_ref(), began.elapsed()),
         false => repair.as_ref().map(report::repair).unwrap_or_default(),
     })?;
     let status = match result.outcome {
@@ -101,13 +108,20 @@ fn answer(arguments: &Verify, began: Instant) -> Result<Status, Failure> {
 }
 
 pub fn load(arguments: &Verify, began: Instant) -> Result<Loaded, Failure> {
-    let is_deagle = arguments.dialect == Some(Dialect::DeagleExe);
-    Loaded::new(
-        &arguments.program,
-        if is_deagle { &[Fault::Assertion, Fault::ErrorCall] } else { USUAL },
-        &arguments.resources,
-        began,
-    )
+    let defaults = arguments.dialect.map(Dialect::faults);
+    let mut loaded = Loaded::new(&arguments.program, defaults, &arguments.resources, began)?;
+    // A harness in LLVM's language is for a program that clang compiles.
+    loaded.task.options.compiler.is_clang |=
+        arguments.test_harness.as_deref().map(language) == Some(Language::Llvm);
+    Ok(loaded)
+}
+
+fn language(harness: &Path) -> Language {
+    if harness.extension().is_some_and(|extension| extension == "ll") {
+        Language::Llvm
+    } else {
+        Language::C
+    }
 }
 
 /// The bound that the flags give, whose loops must be the program's.
@@ -119,16 +133,6 @@ pub fn bound(flags: &Unwinding, program: &CProgram) -> Result<Option<Bound>, Fai
         }
         None => Ok(flags.bound()),
     }
-}
-
-/// What `safe` does not say about `program`, although a user may take it to.
-fn cautions(program: &Program) -> impl Iterator<Item = &'static str> {
-    let checks = program.checks();
-    [
-        (checks.has(Fault::Bounds) && !checks.has(Fault::Dereference), "`bounds` covers only indices into what is declared as an array; accesses through pointers need `--also-check dereference`"),
-        (checks.has(Fault::Dereference) && program.undefined().next().is_some(), "the accesses of a function without a body are checked only if it is the C library's"),
-        (checks.has(Fault::Race) && program.has_relaxed_order(), "a relaxed atomic operation orders other accesses here as the memory model does; in C11 it orders none, and they may race"),
-    ].into_iter().filter_map(|(applies, caution)| applies.then_some(caution))
 }
 
 pub fn run(arguments: &Verify, loaded: Loaded, began: Instant) -> Result<Verified, Failure> {
@@ -148,8 +152,6 @@ pub fn run(arguments: &Verify, loaded: Loaded, began: Instant) -> Result<Verifie
     let mut result =
         c::verify(&program, &strategy, &mut Supervisor::within(&arguments.resources, began)?);
     result.warnings.splice(..0, undefined(&program));
-    if matches!(result.outcome, Outcome::Safe(_)) {
-        result.warnings.extend(cautions(program.lowered()).map(Into::into));
-    }
+
     Ok(Verified { loaded, program: Some(program), result })
 }

@@ -25,7 +25,7 @@ impl Search<'_> {
         }
         let is_shorter = |own: &Failure| own.trace.len() < length;
         let entrants = self.bounded().into_iter().map(|own| brief(own, effort)).collect();
-        scheduler.run(&self.subject.terms, entrants, &mut |name, message| {
+        scheduler.run(self.subject.terms, entrants, &mut |name, message| {
             if matches!(message, Message::Answer(Finding::Fails(own)) if is_shorter(own)) {
                 self.absorb(name, message);
             }
@@ -36,7 +36,7 @@ impl Search<'_> {
 
 #[cfg(test)]
 mod tests {
-    use pihorn_c::{Bound, DataModel, Fault, MemoryModel, Options, Source, Tester, replay};
+    use pihorn_c::{Bound, Fault, Options, Source, Tester, replay};
     use pihorn_clauses::Budget;
 
     use super::super::{CProgram, Strategy};
@@ -52,15 +52,8 @@ mod tests {
              void *run(void *argument) {{ for (;;) x = !x; }}
              int main(void) {{ unsigned long t; pthread_create(&t, 0, run, 0); {main} }}"
         );
-        let options = Options {
-            model: DataModel::Lp64,
-            checks: [Fault::ErrorCall].into_iter().collect(),
-            entry: "main".into(),
-            is_open: false,
-            excused: Vec::new(),
-            memory_model: MemoryModel::Sc,
-            fences: Vec::new(),
-        };
+        let options =
+            Options { checks: [Fault::ErrorCall].into_iter().collect(), ..Options::default() };
         let source = Source { name: "p.i".into(), text, original: None };
         let subject = CProgram::read(&[source], &options).unwrap();
         let strategy = Strategy { bound, ..Strategy::default() };
@@ -70,7 +63,7 @@ mod tests {
             .filter_map(|_| replay(terms, program, &tester.next_run(&budget)?, &budget))
             .find(|own| own.trace.len() > READABLE)
             .unwrap();
-        let (before, mut search) = (long.trace.len(), Search::new(&subject, &strategy));
+        let (before, mut search) = (long.trace.len(), Search::new(subject.subject(), &strategy));
         search.absorb("testing", &Message::Answer(Finding::Fails(long)));
         search.shorten_failure(&mut Turns::new(&Limits::default()), Duration::from_secs(600));
         let Outcome::Unsafe(failure) = search.result.outcome else { panic!("the failure is lost") };

@@ -9,7 +9,7 @@ use pihorn_c::{Detail, Fault, Survey, survey};
 use pihorn_clauses::{Budget, Stop};
 use pihorn_engines::solve::Task;
 
-use super::super::CProgram;
+use super::super::Subject;
 use super::super::clauses::Lowered;
 use super::{HEAD_START, LOWERING_TIME, Outcome, Proof, Search, task};
 use crate::schedule::Scheduler;
@@ -23,7 +23,7 @@ const FAIR_TRY: Duration = Duration::from_millis(400);
 
 impl Search<'_> {
     pub(super) fn prove_threads(&mut self, scheduler: &mut impl Scheduler) {
-        let (CProgram { terms, program }, mut has_waited) = (self.subject, false);
+        let (Subject { terms, program }, mut has_waited) = (self.subject, false);
         let mut surveyed = survey(terms, program, &scheduler.budget().with_effort(QUICK_SURVEY));
         self.adopt(&surveyed);
         self.run(scheduler, Vec::new(), Some(HEAD_START));
@@ -65,11 +65,11 @@ impl Search<'_> {
 
     /// Takes the survey for a proof, if it is one.
     fn adopt(&mut self, surveyed: &Result<Survey, Stop>) {
-        let program = &self.subject.program;
+        let program = self.subject.program;
         if surveyed.as_ref().is_ok_and(|own| own.proves(program)) {
             let is_of_races = program.checks().has(Fault::Race);
             self.result.outcome =
-                Outcome::Safe(if is_of_races { Proof::Locksets } else { Proof::Invariants });
+                Outcome::Safe(if is_of_races { Proof::Locksets } else { Proof::Ranges });
             self.result.engine = Some("locksets");
             self.result.invariants = self.strategy.invariants.then(Vec::new);
         }

@@ -6,6 +6,7 @@
 //! of a thread is a path of its nodes, and accesses only what they list.
 
 mod conflicts;
+mod deadlocks;
 mod evaluation;
 mod locks;
 mod memory;
@@ -163,9 +164,6 @@ struct Surveyor<'s> {
 
 /// The survey of `program`, which has threads.
 pub fn survey(terms: &Terms, program: &Program, budget: &Budget) -> Result<Survey, Stop> {
-    if program.checks.has(Fault::Deadlock) {
-        return Err(Stop::GaveUp("deadlocks are checked"));
-    }
     let (threads, unsigned) = flatten_threads(terms, program)?;
     let sites = threads.iter().enumerate().flat_map(|(kind, thread)| {
         let allocates =
@@ -204,7 +202,11 @@ pub fn survey(terms: &Terms, program: &Program, budget: &Budget) -> Result<Surve
     let facts = surveyor.facts;
     locks::drop_broken(&mut nodes, &facts);
     let conflicts = conflicts::find(&nodes, &facts, budget)?;
-    Ok(Survey { threads, unsigned, nodes, facts, sites, conflicts })
+    let survey = Survey { threads, unsigned, nodes, facts, sites, conflicts };
+    if program.checks.has(Fault::Deadlock) && !survey.excludes_deadlock() {
+        return Err(Stop::GaveUp("the order of its locks and joins does not rule out a deadlock"));
+    }
+    Ok(survey)
 }
 
 impl Survey {

@@ -74,7 +74,12 @@ impl Surveyor<'_> {
             }
             Join { thread, .. } => self.join(node, &value(thread), &mut next.context),
             Allocate { size, .. } => Some(self.allocate(node, &value(size), &mut next.state)),
-            Input(_) | Measure { .. } | External(..) | Fence { .. } => None,
+            Input(_)
+            | Measure { .. }
+            | Compute { .. }
+            | Approximate(_)
+            | External(..)
+            | Fence { .. } => None,
             _ => self.perform(node, instruction, &mut next).map(|()| None)?,
         };
         match (instruction.target(), result) {

@@ -183,7 +183,7 @@ impl Unwinder<'_> {
             .iter()
             .zip(reasons)
             .map(|(own, reasons)| terms.implies(own.1, terms.or(reasons)));
-        self.failures.push(terms.and(are_stuck.chain([terms.or(threads.iter().map(|own| own.1))])));
+        self.note_failure(terms.and(are_stuck.chain([terms.or(threads.iter().map(|own| own.1))])));
     }
 
     fn look_for_leak(&mut self, state: &mut State) {
@@ -233,11 +233,7 @@ impl Unwinder<'_> {
         ending.last.extend(
             ending.exits.iter().map(|&(exits, thread)| (terms.and([exits, leaks]), thread)),
         );
-        self.failures.push(
-            terms.and([
-                leaks,
-                terms.or(ending.exits.iter().map(|own| own.0).chain([have_finished])),
-            ]),
-        );
+        let ends = terms.or(ending.exits.iter().map(|own| own.0).chain([have_finished]));
+        self.note_failure(terms.and([leaks, ends]));
     }
 }

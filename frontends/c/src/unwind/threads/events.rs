@@ -52,10 +52,11 @@ impl Unwinder<'_> {
                 _ => {}
             }
         }
-        let questions = [&self.failures, &self.cut, &self.strays, &self.world.facts]
-            .into_iter()
-            .flatten()
-            .copied();
+        let questions =
+            [&self.failures, &self.exact_failures, &self.cut, &self.strays, &self.world.facts]
+                .into_iter()
+                .flatten()
+                .copied();
         let paths = log
             .threads
             .iter()

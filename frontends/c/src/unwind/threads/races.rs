@@ -69,6 +69,7 @@ impl Unwinder<'_> {
                 }
             }
         }
+        let mut failures = Vec::new();
         for (block, ways) in ways {
             match block.cloned() {
                 Some((location, what)) => {
@@ -77,9 +78,10 @@ impl Unwinder<'_> {
                         .unsupported(&format!("{what}, in memory that another thread is using,"));
                     self.found.unsupported.push((terms.or(ways), Error { location, ..*error }));
                 }
-                None => self.failures.extend(ways),
+                None => failures.extend(ways),
             }
         }
+        failures.into_iter().for_each(|fails| self.note_failure(fails));
         Ok(races)
     }
 }

@@ -79,7 +79,9 @@ pub fn write(
             "SV-COMP has no property for this failure"
         }
         _ if origin.specification.is_empty() => "SV-COMP has no property for these checks",
-        _ if has_threads && arguments.program.memory_model != Ordering::Sc => {
+        _ if has_threads
+            && arguments.program.memory_model.is_some_and(|model| model != Ordering::Sc) =>
+        {
             "witnesses know only sequential consistency"
         }
         Outcome::Unsafe(run) => match texts.target(run) {

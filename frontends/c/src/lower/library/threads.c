@@ -1,8 +1,5 @@
-
 /* The part of pthreads that is not built in. Objects have glibc's sizes, and its initialisers hold. */
 
-void __section_begin(void);
-void __section_end(void);
 /* Before any store of its section. The thread tries the section again until this holds. */
 void __section_wait(int holds);
 unsigned long pthread_self(void);
@@ -30,13 +27,26 @@ int __deadline_error(const void *deadline) { return *__fraction(deadline) < 1000
 
 /* Threads. No valid attribute changes what a correct program does. */
 
+/* One of the threads that this one has joined or detached, which the run chooses. */
+static _Thread_local size_t __reaped;
+
+static void __note_reaped(size_t thread) {
+    if (!__builtin_checks("pthread")) return;
+    __builtin_require("pthread", thread != __reaped);
+    if (!__reaped || __builtin_choice()) __reaped = thread;
+}
+
+static void __note_attributes(const int *attributes, size_t thread) {
+    if (attributes && *attributes) __note_reaped(thread);
+}
+
 int pthread_equal(unsigned long a, unsigned long b) { return a == b; }
-int pthread_detach(unsigned long thread) { __sync_synchronize(); return 0; }
+int pthread_detach(unsigned long thread) { __note_reaped(thread); __sync_synchronize(); return 0; }
 int pthread_yield(void) { return 0; }
 int sched_yield(void) { return 0; }
-int pthread_attr_init(void *attributes) { return __touch(attributes); }
+int pthread_attr_init(void *attributes) { return __init(attributes, 0); }
 int pthread_attr_destroy(void *attributes) { return __touch(attributes); }
-int pthread_attr_setdetachstate(void *attributes, unsigned state) { return state > 1 ? __EINVAL : __touch(attributes); }
+int pthread_attr_setdetachstate(void *attributes, unsigned state) { return state > 1 ? __EINVAL : __init(attributes, state); }
 int pthread_attr_setscope(void *attributes, int scope) { return scope == 1 ? __ENOTSUP : scope ? __EINVAL : __touch(attributes); }
 int pthread_attr_setstacksize(void *attributes, size_t size) { return size < 16384 ? __EINVAL : __touch(attributes); }
 
@@ -71,22 +81,54 @@ int pthread_once(int *once, void (*call)(void)) {
 
 /* Mutexes. The first word is the owner, and the second counts the recursive locks. */
 
-enum { __KIND = 2 + sizeof(long) / 4, __RECURSIVE = 1, __CHECKING = 2 };
+enum { __KIND = 2 + sizeof(long) / 4, __RECURSIVE = 1, __CHECKING = 2, __DESTROYED = -1 };
+
+/* The first locks that a thread holds, and how many more. It keeps them itself, so that proofs need
+   not relate threads. */
+static _Thread_local size_t __held1, __held2, __held3, __held4, __more_held;
+
+static int __replace_held(size_t old, size_t new) {
+    if (__held1 == old) __held1 = new;
+    else if (__held2 == old) __held2 = new;
+    else if (__held3 == old) __held3 = new;
+    else if (__held4 == old) __held4 = new;
+    else return 0;
+    return 1;
+}
+
+static int __is_mine(int *mutex) { return __atomic_load_n(mutex, 0) == (int)pthread_self(); }
+
+static void __note_locked(size_t lock) {
+    if (!__replace_held(0, __mark(lock))) __more_held++;
+}
+
+static void __note_unlocked(size_t lock) {
+    if (__replace_held(__mark(lock), 0)) return;
+    __builtin_require("pthread", __more_held && __is_mine((int *)lock));
+    __more_held--;
+}
+
+/* This also tells a mutex that has any bytes. */
+static void __require_initialised(int *mutex) { __builtin_require("pthread", __atomic_load_n(mutex + __KIND, 0) != __DESTROYED); }
 
 int pthread_mutexattr_init(int *attributes) { return __init(attributes, 0); }
 int pthread_mutexattr_destroy(int *attributes) { return __touch(attributes); }
 int pthread_mutexattr_settype(int *attributes, unsigned kind) { return kind > 3 ? __EINVAL : __init(attributes, kind); }
-int pthread_mutex_destroy(int *mutex) { return __touch(mutex + 1); }
+
+int pthread_mutex_destroy(int *mutex) {
+    if (!__builtin_checks("pthread")) return __touch(mutex + 1);
+    __require_initialised(mutex);
+    __builtin_require("pthread", !__atomic_load_n(mutex, 0));
+    return __init(mutex + __KIND, __DESTROYED);
+}
 
 int pthread_mutex_init(int *mutex, const int *attributes) {
-    if (__builtin_has_mutex_kinds()) {
+    if (__builtin_has_mutex_kinds() || __builtin_checks("pthread")) {
         __init(mutex + 1, 0);
         __init(mutex + __KIND, attributes ? *attributes : 0);
     }
     return __init(mutex, 0);
 }
-
-static int __is_mine(int *mutex) { return __atomic_load_n(mutex, 0) == (int)pthread_self(); }
 
 int __lock_by_kind(int *mutex) {
     int kind = mutex[__KIND];
@@ -120,6 +162,7 @@ int pthread_spin_trylock(int *lock) {
 }
 
 int pthread_mutex_trylock(int *mutex) {
+    __require_initialised(mutex);
     if (__builtin_has_mutex_kinds() && mutex[__KIND] == __RECURSIVE && __is_mine(mutex))
         return __set(mutex + 1, mutex[1] + 1);
     return pthread_spin_trylock(mutex);
@@ -130,25 +173,56 @@ int pthread_mutex_timedlock(int *mutex, const void *deadline) {
     return !pthread_mutex_trylock(mutex) ? 0 : __deadline_error(deadline) ? __EINVAL : __ETIMEDOUT;
 }
 
-/* Condition variables have no state: a thread that waits may wake at any time. */
+/* A thread that waits on a condition variable may wake at any time, so only deadlocks need its state.
+   Each waiter has a ticket, which is one bit. The first word has the tickets that are not yet signalled,
+   and the second those that are in use. */
+
+static size_t __enqueue(unsigned *condition) {
+    __section_begin();
+    unsigned used = condition[1], ticket = ~used & (used + 1);
+    condition[0] |= ticket, condition[1] = used | ticket;
+    __section_end();
+    if (!ticket) __builtin_unmodelled("more than 32 threads that wait for one signal");
+    return ticket;
+}
+
+static void __dequeue(unsigned *condition, size_t ticket, size_t has_deadline) {
+    __section_begin();
+    unsigned asleep = condition[0];
+    __section_wait(has_deadline || !(asleep & ticket));
+    condition[0] = asleep & ~ticket, condition[1] &= ~ticket;
+    __section_end();
+}
+
+static int __wake(unsigned *condition, int wakes_all) {
+    if (!__builtin_checks("deadlock")) return __sync_synchronize(), __touch(condition);
+    __section_begin();
+    unsigned asleep = condition[0], rest = asleep;
+    while (!wakes_all && (rest & (rest - 1)) && __builtin_choice()) rest &= rest - 1;
+    if (asleep) condition[0] = wakes_all ? 0 : asleep & ~(rest & -rest);
+    __section_end();
+    return 0;
+}
 
 int pthread_condattr_init(void *attributes) { return __touch(attributes); }
 int pthread_condattr_destroy(void *attributes) { return __touch(attributes); }
 int pthread_condattr_setclock(void *attributes, unsigned clock) { return clock > 1 ? __EINVAL : __touch(attributes); }
-int pthread_cond_init(void *condition, const void *attributes) { return *(char *)condition = 0; }
-int pthread_cond_destroy(void *condition) { return __touch(condition); }
-int pthread_cond_signal(void *condition) { __sync_synchronize(); return __touch(condition); }
-int pthread_cond_broadcast(void *condition) { __sync_synchronize(); return __touch(condition); }
+int pthread_cond_init(int *condition, const void *attributes) { return __init(condition, 0) + __init(condition + 1, 0); }
+int pthread_cond_signal(void *condition) { return __wake(condition, 0); }
+int pthread_cond_broadcast(void *condition) { return __wake(condition, 1); }
+
+int pthread_cond_destroy(int *condition) {
+    if (__builtin_checks("deadlock")) __builtin_require("pthread", !__atomic_load_n(condition, 0));
+    return __touch(condition);
+}
 
 /* A read-write lock is the number of its readers, or -1 for a writer. */
 
 int pthread_rwlock_init(int *lock, const void *attributes) { return __init(lock, 0); }
 int pthread_rwlock_destroy(int *lock) { return __touch(lock + 1); }
 
-/* The locks that a thread holds for writing. It keeps them itself, so that proofs need not relate
-   threads, and in a form that keeps no block from being lost. */
+/* The locks that a thread holds for writing, kept like the mutexes that it holds. */
 static _Thread_local size_t __written1, __written2, __written3, __written4;
-static size_t __mark(int *lock) { return __builtin_checks_leaks() ? ~(size_t)lock : (size_t)lock; }
 
 static int __replace_written(size_t old, size_t new) {
     if (__written1 == old) __written1 = new;
@@ -159,7 +233,7 @@ static int __replace_written(size_t old, size_t new) {
     return 1;
 }
 
-static int __is_written(int *lock) { return lock && __replace_written(__mark(lock), __mark(lock)); }
+static int __is_written(int *lock) { return lock && __replace_written(__mark((size_t)lock), __mark((size_t)lock)); }
 
 static int __take(int *lock, int writes, int waits) {
     if (waits && __is_written(lock)) return __EDEADLK;
@@ -168,7 +242,7 @@ static int __take(int *lock, int writes, int waits) {
     __section_wait(is_free || !waits);
     if (is_free) *lock = writes ? -1 : readers + 1;
     __section_end();
-    if (is_free && writes && !__replace_written(0, __mark(lock)))
+    if (is_free && writes && !__replace_written(0, __mark((size_t)lock)))
         __builtin_unmodelled("a thread that holds more than 4 read-write locks for writing");
     return is_free ? 0 : __EBUSY;
 }
@@ -186,11 +260,12 @@ int pthread_rwlock_timedrdlock(int *lock, const void *deadline) { return __take_
 int pthread_rwlock_timedwrlock(int *lock, const void *deadline) { return __take_in_time(lock, 1, deadline); }
 
 int pthread_rwlock_unlock(int *lock) {
-    __replace_written(__mark(lock), 0);
+    int was_mine = __replace_written(__mark((size_t)lock), 0);
     __section_begin();
     int readers = *lock;
     *lock = readers > 0 ? readers - 1 : 0;
     __section_end();
+    __builtin_require("pthread", was_mine || readers > 0);
     return 0;
 }
 
@@ -218,7 +293,6 @@ int pthread_barrier_wait(unsigned *barrier) {
 
 /* A semaphore is its value. */
 
-static int __fail(int error) { *__errno_location() = error; return -1; }
 int sem_init(int *semaphore, int is_shared, int value) { return value < 0 ? __fail(__EINVAL) : __init(semaphore, value); }
 int sem_destroy(int *semaphore) { return __touch(semaphore + 1); }
 int sem_post(int *semaphore) { __sync_fetch_and_add(semaphore, 1); return 0; }

@@ -1,0 +1,196 @@
+//! What the evaluation of an operand reads and writes, to tell whether its order with another matters.
+
+use std::collections::BTreeSet;
+
+use pihorn_clauses::{IdVec, Term, TermSet};
+
+use super::Lowering;
+use super::value::Site;
+use crate::program::{FunctionId, Instruction};
+use crate::words::Words;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Cell {
+    Register(Term),
+    /// By its address, or the register for that.
+    Object(Term),
+    AnyMemory,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Effects {
+    reads: BTreeSet<Cell>,
+    writes: BTreeSet<Cell>,
+    calls_outside: bool,
+    /// Whether it may end the run without a failure, before another operand fails.
+    may_stop: bool,
+    may_fail: bool,
+}
+
+fn meet(a: &BTreeSet<Cell>, b: &BTreeSet<Cell>) -> bool {
+    let covers = |all: &BTreeSet<Cell>, other: &BTreeSet<Cell>| {
+        all.contains(&Cell::AnyMemory)
+            && other.iter().any(|cell| !matches!(cell, Cell::Register(_)))
+    };
+    !a.is_disjoint(b) || covers(a, b) || covers(b, a)
+}
+
+impl Effects {
+    pub fn is_passive(&self) -> bool {
+        self.writes.is_empty() && !self.calls_outside && !self.may_stop
+    }
+
+    fn add(&mut self, other: &Effects) {
+        self.reads.extend(&other.reads);
+        self.writes.extend(&other.writes);
+        self.calls_outside |= other.calls_outside;
+        self.may_stop |= other.may_stop;
+        self.may_fail |= other.may_fail;
+    }
+}
+
+/// The effects of each function of a program, with those that it calls.
+pub struct Summaries<'s, 'a> {
+    lowering: &'s Lowering<'a>,
+    functions: IdVec<FunctionId, Effects>,
+    /// Those of a call through a pointer.
+    any: Effects,
+    /// The global registers of the user's variables.
+    globals: TermSet,
+    /// What a function without a body may write.
+    exposed: BTreeSet<Cell>,
+}
+
+impl<'s, 'a> Summaries<'s, 'a> {
+    pub fn new(lowering: &'s Lowering<'a>) -> Self {
+        let program = &lowering.program;
+        let globals = lowering.symbols.iter().filter_map(|symbol| match symbol.site {
+            Some(Site::Register(register)) if symbol.unit > 0 => Some(register),
+            _ => None,
+        });
+        let exposed =
+            lowering.exported_registers().into_iter().map(Cell::Register).chain([Cell::AnyMemory]);
+        let mut summaries = Summaries {
+            lowering,
+            functions: program.functions.map(|_| Effects::default()),
+            any: Effects::default(),
+            globals: globals.collect(),
+            exposed: exposed.collect(),
+        };
+        let direct = program.functions.map(|function| {
+            let instructions = function.body.iter().map(|statement| &statement.instruction);
+            summaries.visible_to_callers(instructions)
+        });
+        summaries.functions = direct;
+        lowering.outside.functions().for_each(|id| summaries.functions[id].calls_outside = true);
+        summaries.close();
+        summaries
+    }
+
+    fn visible_to_callers<'i>(
+        &self,
+        instructions: impl Iterator<Item = &'i Instruction> + Clone,
+    ) -> Effects {
+        let read =
+            self.lowering.terms.variables(instructions.clone().flat_map(Instruction::operands));
+        let mut effects = self.of(instructions, &read);
+        let is_visible = |cell: &Cell| match cell {
+            Cell::Register(register) => self.globals.contains(register),
+            Cell::Object(base) => !self.lowering.automatic.contains_key(base),
+            Cell::AnyMemory => true,
+        };
+        effects.reads.retain(is_visible);
+        effects.writes.retain(is_visible);
+        effects
+    }
+
+    /// Adds the effects of callees to their callers', until none grows.
+    fn close(&mut self) {
+        let program = &self.lowering.program;
+        let mut has_grown = true;
+        while std::mem::take(&mut has_grown) {
+            for (id, function) in program.functions.entries().filter(|(id, _)| *id != program.start)
+            {
+                let mut effects = self.functions[id].clone();
+                for statement in &function.body {
+                    if let Instruction::Call { callee, .. } = statement.instruction {
+                        effects.add(self.called(callee));
+                    }
+                }
+                let before = self.any.clone();
+                self.any.add(&effects);
+                has_grown |= effects != self.functions[id] || before != self.any;
+                self.functions[id] = effects;
+            }
+        }
+    }
+
+    fn called(&self, callee: Term) -> &Effects {
+        let function = self
+            .lowering
+            .small(callee)
+            .and_then(|address| self.lowering.program.function_at(address));
+        function.map_or(&self.any, |id| &self.functions[id])
+    }
+
+    /// The effects of `instructions`, and of reading the variables in `read`.
+    pub fn of<'i>(
+        &self,
+        instructions: impl Iterator<Item = &'i Instruction>,
+        read: &[Term],
+    ) -> Effects {
+        use Instruction::*;
+        let lowering = self.lowering;
+        let cell = |address: Term| lowering.base(address).map_or(Cell::AnyMemory, Cell::Object);
+        let mut effects = Effects {
+            reads: read.iter().copied().map(Cell::Register).collect(),
+            ..Effects::default()
+        };
+        for instruction in instructions {
+            match *instruction {
+                Assign(register, _) if lowering.terms.name(register).is_some() => {
+                    _ = effects.writes.insert(Cell::Register(register))
+                }
+                // Another thread can tell the order of two atomic steps.
+                Load { is_atomic: true, .. }
+                | Store { is_atomic: true, .. }
+                | Spawn { .. }
+                | Join { .. }
+                | Lock { .. }
+                | Unlock(_)
+                | Begin
+                    if lowering.needs.threads =>
+                {
+                    _ = effects.writes.insert(Cell::AnyMemory)
+                }
+                Load { from, .. } => _ = effects.reads.insert(cell(from)),
+                Store { to, .. }
+                | Fill { to, .. }
+                | Scramble { to, .. }
+                | Release { object: to, .. } => _ = effects.writes.insert(cell(to)),
+                Copy { to, from, .. } => {
+                    effects.reads.insert(cell(from));
+                    effects.writes.insert(cell(to));
+                }
+                Call { callee, .. } => effects.add(self.called(callee)),
+                Check(..) => effects.may_fail = true,
+                Exit | Assume(Term::FALSE) => effects.may_stop = true,
+                _ => {}
+            }
+        }
+        effects.may_fail |=
+            effects.reads.contains(&Cell::AnyMemory) || effects.writes.contains(&Cell::AnyMemory);
+        effects
+    }
+
+    /// Whether the order of two evaluations can matter.
+    pub fn conflict(&self, a: &Effects, b: &Effects) -> bool {
+        let disturbs = |first: &Effects, second: &Effects| {
+            let touches = |cells| meet(cells, &second.reads) || meet(cells, &second.writes);
+            touches(&first.writes)
+                || (first.calls_outside && touches(&self.exposed))
+                || (first.may_stop && second.may_fail)
+        };
+        disturbs(a, b) || disturbs(b, a)
+    }
+}

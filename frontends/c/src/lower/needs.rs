@@ -1,0 +1,43 @@
+//! What a program uses. Some features cost wherever they might matter, so a program is lowered
+//! without them first, and again with those that it turned out to use.
+
+use std::collections::BTreeSet;
+
+use super::symbols::SymbolId;
+
+/// What changes the lowering of code that does not use it.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Needs {
+    pub threads: bool,
+    /// Recursive or error-checking mutexes.
+    pub mutex_kinds: bool,
+    /// Keys, whose destructors run when a thread ends.
+    pub keys: bool,
+    pub once: bool,
+    /// `pthread_exit`, which may leave the routine of a `pthread_once`.
+    pub exits: bool,
+    pub at_exit: bool,
+    pub long_jumps: bool,
+    /// The words of the command line.
+    pub arguments: bool,
+    /// Objects in memory that are `const`, if writes to them are checked.
+    pub constants: bool,
+    /// A conversion that may give a misaligned pointer, if that is checked.
+    pub realigns: bool,
+    /// Volatile accesses, and numbers that become pointers.
+    pub devices: bool,
+    /// The variables that change between volatile reads, because code that no run calls writes them.
+    pub changing: BTreeSet<SymbolId>,
+}
+
+/// What matters only once the whole program is lowered.
+#[derive(Clone, Copy, Default)]
+pub struct Seen {
+    pub allocation: bool,
+    pub release: bool,
+    /// A test whether two pointers that may lead to the heap are equal.
+    pub comparison: bool,
+    pub address_as_number: bool,
+    pub number_as_address: bool,
+    pub volatile_access: bool,
+}

@@ -1,0 +1,86 @@
+//! What a program means, besides its text.
+
+use super::annotations::Annotation;
+use crate::place::Location;
+use crate::program::{Checks, Fault, MemoryModel};
+use crate::types::DataModel;
+
+/// One translation unit, after preprocessing.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// Its file.
+    pub name: String,
+    /// Its text.
+    pub text: String,
+    /// The text before preprocessing, if there was any, for the columns.
+    pub original: Option<String>,
+}
+
+/// What a program means.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The sizes of types.
+    pub model: DataModel,
+    /// What else the compiler decides.
+    pub compiler: Compiler,
+    /// The faults that count.
+    pub checks: Checks,
+    /// What happens outside the program.
+    pub outside: Outside,
+    /// The specifications in its comments.
+    pub annotations: Vec<Annotation>,
+    /// The function at which runs start, with any arguments.
+    pub entry: String,
+    /// Whether the integers among its parameters and the global variables are inputs to ask about.
+    /// The other variables that are not constant then start with any values.
+    pub is_open: bool,
+    /// The places whose checks are left out.
+    pub excused: Vec<(Fault, Location)>,
+    /// The machine that runs the threads. Without one they follow C11, of which only the
+    /// sequentially consistent part is modelled.
+    pub memory_model: Option<MemoryModel>,
+    /// The lines, each with its file, in which a full fence follows every full expression that
+    /// stores or calls.
+    pub fences: Vec<(String, u32)>,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            model: DataModel::default(),
+            compiler: Compiler::default(),
+            checks: Checks::usual(),
+            outside: Outside::Unknown,
+            annotations: Vec::new(),
+            entry: "main".into(),
+            is_open: false,
+            excused: Vec::new(),
+            memory_model: None,
+            fences: Vec::new(),
+        }
+    }
+}
+
+/// The choices that C leaves to the compiler. The defaults are those of gcc on x86-64.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Compiler {
+    /// Whether plain `char` is unsigned.
+    pub has_unsigned_char: bool,
+    /// Whether it is clang, which evaluates arguments from left to right, and computes with a wide
+    /// bit-field in its declared type.
+    pub is_clang: bool,
+    /// Whether `float` and `double` are computed in the x87's registers.
+    pub has_excess_precision: bool,
+}
+
+/// What code and devices outside the program may do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outside {
+    /// Anything that they could.
+    Unknown,
+    /// The same, but a function without a body only returns a value and writes through its arguments.
+    Trusted,
+    /// SV-COMP's conventions: besides, `volatile` has no effect, comments and pragmas say nothing,
+    /// and there is one order of evaluation.
+    Competition,
+}

@@ -1,0 +1,79 @@
+//! The check of reads of uninitialised memory.
+//!
+//! A run chooses one byte of one new object to watch. A write ends the watch, a copy may take it along,
+//! and a load of that byte fails. Where this is checked, variables without an initialiser are in memory.
+
+use pihorn_clauses::Term;
+
+use super::Lowering;
+use crate::program::{Fault, Instruction};
+use crate::types::Type;
+use crate::words::Words;
+
+/// How far a function without a body counts as writing, where nothing says. Objects are further apart.
+const OPEN_EXTENT: u64 = 1 << 15;
+
+impl Lowering<'_> {
+    pub(super) fn check_initialisation(&mut self) {
+        // The watch is one thread's, and another may write the byte.
+        if !self.program.checks.has(Fault::Uninitialised) || self.needs.threads {
+            return;
+        }
+        let watched = self.ghost();
+        for id in self.program.functions.ids().collect::<Vec<_>>() {
+            let mut function = std::mem::take(&mut self.program.functions[id]);
+            function.instrument(|instruction| self.watching(watched, instruction));
+            self.program.functions[id] = function;
+        }
+    }
+
+    /// What comes before and after `instruction`. `watched` holds the negated address, which is no pointer.
+    fn watching(&mut self, watched: Term, instruction: &Instruction) -> [Vec<Instruction>; 2] {
+        let (terms, none) = (self.terms, self.size(0));
+        let (byte, bytes) =
+            (terms.minus(none, watched), |word: Term| terms.like(terms.width(word) / 8, none));
+        let covers = |start: Term, size: Term| terms.below(terms.minus(byte, start), size, false);
+        let ending = |to: Term, size: Term| terms.ite(covers(to, size), none, watched);
+        let after = match *instruction {
+            _ if instruction
+                .target()
+                .is_some_and(|register| self.initialised.contains(&register)) =>
+            {
+                Vec::new()
+            }
+            Instruction::Load { register, from, is_atomic: false } => {
+                let holds =
+                    terms.or([terms.is_zero(watched), terms.not(covers(from, bytes(register)))]);
+                return [vec![Instruction::Check(Fault::Uninitialised, holds)], Vec::new()];
+            }
+            Instruction::Allocate { register, size, .. } => {
+                let ((choice, is_chosen), offset) =
+                    (self.new_choice(), self.register(None, &Type::Void));
+                let starts = terms.and([is_chosen, terms.below(offset, size, false)]);
+                let new =
+                    terms.ite(starts, terms.minus(none, terms.plus(register, offset)), watched);
+                vec![choice, Instruction::Input(offset), Instruction::Assign(watched, new)]
+            }
+            Instruction::Store { to, value, .. } => {
+                vec![Instruction::Assign(watched, ending(to, bytes(value)))]
+            }
+            Instruction::Fill { to, size, .. } => {
+                vec![Instruction::Assign(watched, ending(to, size))]
+            }
+            Instruction::Scramble { to, size } => {
+                let size =
+                    terms.ite(terms.eq(size, terms.like(-1, size)), self.size(OPEN_EXTENT), size);
+                vec![Instruction::Assign(watched, ending(to, size))]
+            }
+            Instruction::Copy { to, from, size } if to != from => {
+                let (choice, is_chosen) = self.new_choice();
+                let moved = terms.minus(watched, terms.minus(to, from));
+                let new =
+                    terms.ite(terms.and([is_chosen, covers(from, size)]), moved, ending(to, size));
+                vec![choice, Instruction::Assign(watched, new)]
+            }
+            _ => Vec::new(),
+        };
+        [Vec::new(), after]
+    }
+}

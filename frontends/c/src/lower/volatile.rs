@@ -1,0 +1,99 @@
+//! Volatile accesses to what changes outside the program: devices at fixed addresses, variables with
+//! no definition, and those that an interrupt handler writes. To the program, a handler is a
+//! function that nothing calls.
+
+use pihorn_clauses::Term;
+use rustc_hash::FxHashSet;
+
+use super::symbols::SymbolId;
+use super::value::{Object, Site};
+use super::{Entity, Lowering, Outside};
+use crate::place::Result;
+use crate::types::Type;
+use crate::words::Words;
+
+/// The addresses below this are those of the members of a null pointer.
+const NULL_PAGE: u64 = 4096;
+
+impl Lowering<'_> {
+    /// The address of `object`, if an access to it is volatile.
+    fn volatile_address(&mut self, object: &Object) -> Option<Term> {
+        let Site::Memory { address, .. } = object.site else { return None };
+        let is_volatile =
+            object.of.qualifiers().is_volatile && object.of.width(self.model).is_some();
+        Some(address).filter(|_| is_volatile && self.options.outside != Outside::Competition)
+    }
+
+    /// That `object` is volatile, and at a fixed address.
+    pub(super) fn is_device(&mut self, object: &Object) -> Term {
+        self.seen.volatile_access |= object.of.qualifiers().is_volatile;
+        let Some(address) = self
+            .volatile_address(object)
+            .filter(|&address| self.needs.devices && self.base(address).is_none())
+        else {
+            return Term::FALSE;
+        };
+        let objects = self.program.addresses.range();
+        let is_object = self.is_within(
+            address,
+            self.size(objects.start),
+            self.size(objects.end - objects.start),
+        );
+        self.terms.not(self.terms.or([is_object, self.below(address, self.size(NULL_PAGE), false)]))
+    }
+
+    /// That a read of `object` may give any value.
+    pub(super) fn may_have_changed(&mut self, object: &Object) -> Result<Term> {
+        let mut cases = vec![self.is_device(object)];
+        if let Some(address) = self.volatile_address(object) {
+            for id in self.needs.changing.clone() {
+                let variable = self.symbol(id)?;
+                let (start, size) = (self.address(&variable)?, self.size_of(&variable.of)?);
+                if self.base(address).is_none_or(|base| base == start) {
+                    cases.push(self.is_within(address, start, size));
+                }
+            }
+        }
+        Ok(self.terms.or(cases))
+    }
+
+    /// Finds the variables that the next lowering must treat as changing.
+    pub(super) fn note_changing_variables(&mut self) {
+        if !self.seen.volatile_access || self.options.outside == Outside::Competition {
+            return;
+        }
+        self.used.devices = self.seen.number_as_address;
+        let is_handler = |id: &SymbolId| {
+            let symbol = &self.symbols[*id];
+            symbol.has_body() && symbol.unit > 0 && symbol.site.is_none() && !symbol.is_system
+        };
+        let mut open: Vec<SymbolId> = self.symbols.ids().filter(is_handler).collect();
+        let mut visited: FxHashSet<SymbolId> = open.iter().copied().collect();
+        let mut changing: Vec<SymbolId> =
+            self.symbols.ids().filter(|&id| !self.symbols[id].is_defined).collect();
+        while let Some(id) = open.pop() {
+            let (unit, name) = (self.symbols[id].unit, self.symbols[id].name);
+            let Some(names) = self.units[unit].functions.get(name).filter(|_| unit > 0) else {
+                continue;
+            };
+            let symbol = |name: &&str| match self.files[unit].names.get(name) {
+                Some(&Entity::Symbol(id)) => Some(id),
+                _ => None,
+            };
+            changing.extend(names.written.iter().filter_map(symbol));
+            open.extend(names.mentioned.iter().filter_map(symbol).filter(|&id| visited.insert(id)));
+        }
+        // Only the symbols of file scope are the same in each lowering.
+        let is_variable = |id: &SymbolId| {
+            let symbol = &self.symbols[*id];
+            let is_named = matches!(self.files[symbol.unit].names.get(symbol.name), Some(Entity::Symbol(known)) if known == id);
+            is_named
+                && symbol.site.is_some()
+                && !symbol.is_system
+                && !symbol.is_thread_local
+                && !matches!(symbol.of, Type::Function(_))
+        };
+        let changing: Vec<SymbolId> = changing.into_iter().filter(is_variable).collect();
+        self.used.changing.extend(changing);
+    }
+}
