@@ -121,16 +121,25 @@ impl<'r> Runs<'r> {
 fn search(terms: &Terms, program: &Program, runs: &mut Runs) -> Result<Option<Finding>, Stop> {
     let Runs { unwound, budget, .. } = *runs;
     let (mut ways, mut obstacle) = (terms.disjuncts(unwound.failing_exactly), None);
-    for _ in 0..MOST_SPURIOUS_MODELS {
-        let Some((mut model, order)) = runs.find(terms.or(ways.iter().copied()))? else { break };
+    let mut facts = Term::TRUE;
+    for attempt in 1..=MOST_SPURIOUS_MODELS {
+        let Some((mut model, order)) =
+            runs.find(terms.and([facts, terms.or(ways.iter().copied())]))?
+        else {
+            break;
+        };
         if let Some(failure) =
             replay(terms, program, &unwound.choices(terms, &mut model, &order), budget)
         {
             return Ok(Some(Finding::Fails(failure)));
         }
         budget.check()?;
-        ways.retain(|&way| !model.holds(terms, way));
-        obstacle = Some(NO_REPLAY.into());
+        let real = unwound.real_results(terms, &mut model);
+        if attempt == MOST_SPURIOUS_MODELS || model.holds(terms, real) {
+            ways.retain(|&way| !model.holds(terms, way));
+            obstacle = Some(NO_REPLAY.into());
+        }
+        facts = terms.and([facts, real]);
     }
     let any: Term = terms.or(unwound.unsupported.iter().map(|(is_reached, _)| *is_reached));
     if obstacle.is_none()

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use pihorn_clauses::{IdVec, Term, TermSet};
 
 use super::Lowering;
+use super::escape::{PointsTo, Target};
 use super::value::Site;
 use crate::program::{FunctionId, Instruction};
 use crate::words::Words;
@@ -12,8 +13,7 @@ use crate::words::Words;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Cell {
     Register(Term),
-    /// By its address, or the register for that.
-    Object(Term),
+    Object(Target),
     AnyMemory,
 }
 
@@ -52,6 +52,7 @@ impl Effects {
 /// The effects of each function of a program, with those that it calls.
 pub struct Summaries<'s, 'a> {
     lowering: &'s Lowering<'a>,
+    points_to: PointsTo<'s>,
     functions: IdVec<FunctionId, Effects>,
     /// Those of a call through a pointer.
     any: Effects,
@@ -72,6 +73,7 @@ impl<'s, 'a> Summaries<'s, 'a> {
             lowering.exported_registers().into_iter().map(Cell::Register).chain([Cell::AnyMemory]);
         let mut summaries = Summaries {
             lowering,
+            points_to: PointsTo::new(lowering.terms, program),
             functions: program.functions.map(|_| Effects::default()),
             any: Effects::default(),
             globals: globals.collect(),
@@ -93,12 +95,14 @@ impl<'s, 'a> Summaries<'s, 'a> {
     ) -> Effects {
         let read =
             self.lowering.terms.variables(instructions.clone().flat_map(Instruction::operands));
-        let mut effects = self.of(instructions, &read);
-        let is_visible = |cell: &Cell| match cell {
-            Cell::Register(register) => self.globals.contains(register),
-            Cell::Object(base) => !self.lowering.automatic.contains_key(base),
-            Cell::AnyMemory => true,
+        // Its own automatic objects are gone when it returns.
+        let is_private = |address: Term| {
+            self.lowering
+                .base(address)
+                .is_some_and(|base| self.lowering.automatic.contains_key(&base))
         };
+        let mut effects = self.accessing(instructions, &read, |address| !is_private(address));
+        let is_visible = |cell: &Cell| !matches!(cell, Cell::Register(register) if !self.globals.contains(register));
         effects.reads.retain(is_visible);
         effects.writes.retain(is_visible);
         effects
@@ -139,9 +143,29 @@ impl<'s, 'a> Summaries<'s, 'a> {
         instructions: impl Iterator<Item = &'i Instruction>,
         read: &[Term],
     ) -> Effects {
+        self.accessing(instructions, read, |_| true)
+    }
+
+    fn accessing<'i>(
+        &self,
+        instructions: impl Iterator<Item = &'i Instruction>,
+        read: &[Term],
+        matters: impl Fn(Term) -> bool,
+    ) -> Effects {
         use Instruction::*;
         let lowering = self.lowering;
-        let cell = |address: Term| lowering.base(address).map_or(Cell::AnyMemory, Cell::Object);
+        let mut may_be_invalid = false;
+        let mut cells = |address: Term| -> Vec<Cell> {
+            may_be_invalid |= lowering.base(address).is_none();
+            let targets = self.points_to.targets(address);
+            let unknown = targets.is_empty().then_some(Cell::AnyMemory);
+            targets
+                .into_iter()
+                .map(Cell::Object)
+                .chain(unknown)
+                .filter(|_| matters(address))
+                .collect()
+        };
         let mut effects = Effects {
             reads: read.iter().copied().map(Cell::Register).collect(),
             ..Effects::default()
@@ -163,14 +187,14 @@ impl<'s, 'a> Summaries<'s, 'a> {
                 {
                     _ = effects.writes.insert(Cell::AnyMemory)
                 }
-                Load { from, .. } => _ = effects.reads.insert(cell(from)),
+                Load { from, .. } => effects.reads.extend(cells(from)),
                 Store { to, .. }
                 | Fill { to, .. }
                 | Scramble { to, .. }
-                | Release { object: to, .. } => _ = effects.writes.insert(cell(to)),
+                | Release { object: to, .. } => effects.writes.extend(cells(to)),
                 Copy { to, from, .. } => {
-                    effects.reads.insert(cell(from));
-                    effects.writes.insert(cell(to));
+                    effects.reads.extend(cells(from));
+                    effects.writes.extend(cells(to));
                 }
                 Call { callee, .. } => effects.add(self.called(callee)),
                 Check(..) => effects.may_fail = true,
@@ -178,8 +202,7 @@ impl<'s, 'a> Summaries<'s, 'a> {
                 _ => {}
             }
         }
-        effects.may_fail |=
-            effects.reads.contains(&Cell::AnyMemory) || effects.writes.contains(&Cell::AnyMemory);
+        effects.may_fail |= may_be_invalid;
         effects
     }
 

@@ -6,7 +6,7 @@ use super::symbols::SymbolId;
 use super::threads::pointee;
 use super::value::Value;
 use super::{Lowering, Outside, long_jumps};
-use crate::place::Result;
+use crate::place::{Error, Result};
 use crate::program::{Fault, Instruction};
 use crate::syntax::is_foreign;
 use crate::types::{Rank, Type};
@@ -81,9 +81,30 @@ pub fn implicit_result(name: &str) -> Type {
 }
 
 impl<'a> Lowering<'a> {
+    /// Whether only calls of the error function count, although the program never names one.
+    fn asks_about_no_function(&self) -> bool {
+        let is_named = |error: &&str| {
+            let mut bodies = self.units.iter().flat_map(|unit| unit.functions.values());
+            self.external.contains_key(error)
+                || bodies.any(|names| {
+                    names.mentioned.contains(error) || names.mentioned.contains("__VERIFIER_assert")
+                })
+        };
+        self.options.outside == Outside::Competition
+            && self.options.checks.iter().eq([Fault::ErrorCall])
+            && !ERRORS.iter().any(is_named)
+    }
+
     /// An assertion that does not count still ends the run where it fails.
     fn assert(&mut self, fault: Fault, holds: Term) {
         self.check(fault, |_| holds);
+        if self.asks_about_no_function() {
+            let message = "this assertion can fail, and `unreach-call` is only about `reach_error`, which the program does not have";
+            let error = Error { is_unsupported: true, ..*self.place.error(message) };
+            self.only_if(self.terms.not(holds), |lowering| {
+                lowering.emit(Instruction::Unsupported(error.into()))
+            });
+        }
         match (self.counts(fault), self.program.checks.has(Fault::Leak)) {
             (true, _) => {}
             (false, true) => _ = self.only_if(self.terms.not(holds), Self::end_run),

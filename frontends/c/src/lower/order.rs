@@ -4,8 +4,10 @@
 //! *region*: an expression up to its sequence points. Where operands of a region conflict, the lowering
 //! of all runs evaluates those first, in an order that the run chooses.
 
+use std::collections::BTreeSet;
+
 use pihorn_clauses::Term;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::effects::Summaries;
 use super::expression::Node;
@@ -15,10 +17,11 @@ use crate::place::Result;
 use crate::program::Instruction;
 use crate::syntax::ast::Form;
 use crate::types::Type;
-use crate::words::Words;
 
-/// The most operands of one region whose orders are covered. The code grows with their square.
-const MOST_OPERANDS: usize = 16;
+/// The most orders of one region that are covered, each with its own code.
+const MOST_ORDERS: usize = 64;
+/// The most steps in the search for those orders.
+const MOST_STEPS: usize = 1 << 14;
 
 /// An expression that is evaluated for its value, with what it does besides evaluating its operands.
 struct Operand<'a> {
@@ -42,13 +45,8 @@ pub struct Tracker<'a> {
     evaluated: FxHashMap<usize, Value>,
 }
 
-/// How to evaluate the conflicting operands of a region.
-pub struct Plan<'a> {
-    /// Each after those within it, with the position of the first of those.
-    operands: Vec<(Node<'a>, usize)>,
-    /// In how many rounds over them every order can be had.
-    rounds: usize,
-}
+/// The orders of the conflicting operands of a region that can differ, unless they are too many.
+pub struct Plan<'a>(Option<Vec<Vec<Node<'a>>>>);
 
 /// By the [`key`] of a region's expression.
 pub type Plans<'a> = FxHashMap<usize, Plan<'a>>;
@@ -154,7 +152,8 @@ impl<'a> Lowering<'a> {
         };
         let outcome =
             plan.map_or(Ok(()), |plan| self.evaluate_ahead(plan)).and_then(|()| work(self));
-        for (operand, _) in plan.iter().flat_map(|plan| &plan.operands) {
+        for operand in plan.and_then(|Plan(orders)| orders.as_ref()?.first()).into_iter().flatten()
+        {
             self.order.evaluated.remove(&key(operand));
         }
         self.order.close();
@@ -172,53 +171,32 @@ impl<'a> Lowering<'a> {
         self.order.regions.iter().filter_map(plan).collect()
     }
 
-    fn evaluate_ahead(&mut self, Plan { operands, rounds }: &Plan<'a>) -> Result<()> {
-        if operands.len() > MOST_OPERANDS {
+    fn evaluate_ahead(&mut self, Plan(orders): &Plan<'a>) -> Result<()> {
+        let Some(orders) = orders else {
             self.doubt("the order of evaluation of so many operands with side effects");
             return Ok(());
-        }
-        let (terms, byte) =
-            (self.terms, Type::Integer { rank: crate::types::Rank::Char, signed: false });
-        // The last operand can always share the round of the one that is evaluated before it.
-        let last_round = |nth: usize| {
-            (rounds - 1).min(operands.len() - 1 - usize::from(nth + 1 == operands.len()))
         };
-        let mut chosen: Vec<Term> = Vec::new();
-        for (nth, &(_, first_within)) in operands.iter().enumerate() {
-            let (choice, last) = (self.register(None, &byte), self.word(last_round(nth) as u32, 8));
-            self.emit(Instruction::Input(choice));
-            let round = if last_round(nth) == 0 {
-                last
-            } else {
-                terms.ite(self.below(choice, last, false), choice, last)
-            };
-            let are_earlier = chosen[first_within..]
-                .iter()
-                .map(|&inner| terms.not(terms.below(round, inner, false)));
-            self.emit(Instruction::Assume(terms.and(are_earlier)));
-            chosen.push(round);
-        }
-        let mut results: Vec<Option<Value>> = vec![None; operands.len()];
-        for round in 0..*rounds {
-            for (nth, &(operand, _)) in
-                operands.iter().enumerate().filter(|(nth, _)| round <= last_round(*nth))
-            {
-                self.order.evaluated.remove(&key(operand));
-                self.only_if(terms.eq(chosen[nth], self.word(round as u32, 8)), |lowering| {
+        let (end, mut results) = (self.code.label(), FxHashMap::<usize, Value>::default());
+        for (nth, order) in orders.iter().enumerate() {
+            let is_taken = if nth + 1 < orders.len() { self.choice() } else { Term::TRUE };
+            order.iter().for_each(|operand| _ = self.order.evaluated.remove(&key(operand)));
+            let evaluate = |lowering: &mut Self| {
+                for operand in order {
                     let Value { term, of } = lowering.value(operand)?;
-                    let result = results[nth]
-                        .get_or_insert_with(|| Value { term: lowering.register(None, &of), of });
+                    let result = results
+                        .entry(key(operand))
+                        .or_insert_with(|| Value { term: lowering.register(None, &of), of });
                     if result.of != Type::Void {
                         lowering.emit(Instruction::Assign(result.term, term));
                     }
-                    Result::Ok(())
-                })
-                .transpose()?;
-                self.order
-                    .evaluated
-                    .extend(results[nth].clone().map(|result| (key(operand), result)));
-            }
+                    lowering.order.evaluated.insert(key(operand), result.clone());
+                }
+                lowering.jump(Term::TRUE, end);
+                Result::Ok(())
+            };
+            self.only_if(is_taken, evaluate).transpose()?;
         }
+        self.code.place(end);
         Ok(())
     }
 }
@@ -229,24 +207,67 @@ fn plan<'a>(summaries: &Summaries, region: &[Operand<'a>]) -> Option<Plan<'a>> {
         .iter()
         .map(|operand| summaries.of(operand.instructions.iter(), &operand.variables))
         .collect();
-    let active: Vec<usize> = (0..region.len()).filter(|&nth| !effects[nth].is_passive()).collect();
-    let mut conflicts = vec![false; region.len()];
-    for (&a, b) in active.iter().flat_map(|a| (0..region.len()).map(move |b| (a, b))) {
-        let is_nested = region[a.max(b)].first_within <= a.min(b);
-        if !is_nested && summaries.conflict(&effects[a], &effects[b]) {
-            (conflicts[a], conflicts[b]) = (true, true);
+    // A compound literal is an object, which has no value to keep.
+    let values = || {
+        (0..region.len()).filter(|&nth| !matches!(region[nth].expression.form, Form::Literal(..)))
+    };
+    let is_within =
+        |inner: usize, outer: usize| (region[outer].first_within..outer).contains(&inner);
+    let mut conflicts = FxHashSet::default();
+    for (a, b) in values()
+        .filter(|&nth| !effects[nth].is_passive())
+        .flat_map(|a| values().map(move |b| (a, b)))
+    {
+        if a != b
+            && !is_within(a, b)
+            && !is_within(b, a)
+            && summaries.conflict(&effects[a], &effects[b])
+        {
+            conflicts.extend([(a, b), (b, a)]);
         }
     }
-    // A compound literal is an object, which has no value to keep.
-    let is_moved =
-        |&nth: &usize| conflicts[nth] && !matches!(region[nth].expression.form, Form::Literal(..));
-    let moved: Vec<usize> = (0..region.len()).filter(is_moved).collect();
-    let placed = |&nth: &usize| {
-        (region[nth].expression, moved.partition_point(|&inner| inner < region[nth].first_within))
-    };
-    let writers = moved.iter().filter(|nth| active.contains(nth)).count();
-    (moved.len() > 1).then(|| Plan {
-        operands: moved.iter().map(placed).collect(),
-        rounds: moved.len().min(2 * writers + 1),
-    })
+    let moved: BTreeSet<usize> = conflicts.iter().map(|&(operand, _)| operand).collect();
+    let mut search =
+        Orders { is_within: &is_within, conflicts: &conflicts, found: Vec::new(), steps: 0 };
+    let is_complete = search.extend(&mut Vec::new(), &moved, Vec::new()).is_some();
+    let nodes = |order: Vec<usize>| order.into_iter().map(|nth| region[nth].expression).collect();
+    (!moved.is_empty())
+        .then(|| Plan(is_complete.then(|| search.found.into_iter().map(nodes).collect())))
+}
+
+/// A search for one order of each class in which the conflicting operands keep their order, by
+/// Godefroid's sleep sets.
+struct Orders<'o> {
+    is_within: &'o dyn Fn(usize, usize) -> bool,
+    conflicts: &'o FxHashSet<(usize, usize)>,
+    found: Vec<Vec<usize>>,
+    steps: usize,
+}
+
+impl Orders<'_> {
+    /// Adds the ways to complete `order` with the `rest`, none of which starts with a sleeping operand.
+    fn extend(
+        &mut self,
+        order: &mut Vec<usize>,
+        rest: &BTreeSet<usize>,
+        mut sleeping: Vec<usize>,
+    ) -> Option<()> {
+        self.found.extend(rest.is_empty().then(|| order.clone()));
+        self.steps += rest.len();
+        (self.found.len() <= MOST_ORDERS && self.steps <= MOST_STEPS).then_some(())?;
+        for &next in rest {
+            if sleeping.contains(&next) || rest.iter().any(|&inner| (self.is_within)(inner, next)) {
+                continue;
+            }
+            let asleep = sleeping
+                .iter()
+                .copied()
+                .filter(|&other| !self.conflicts.contains(&(other, next)))
+                .collect();
+            order.push(next);
+            self.extend(order, &(rest - &BTreeSet::from([next])), asleep)?;
+            sleeping.extend(order.pop());
+        }
+        Some(())
+    }
 }

@@ -257,7 +257,7 @@ impl Unwinder<'_> {
         let terms = self.terms;
         let known: Option<Vec<u128>> =
             args.iter().map(|&arg| Some(word(terms.as_bits(arg)?.unsigned()))).collect();
-        let earlier = self.computed.entry(function).or_default();
+        let earlier = self.found.computed.entry(function).or_default();
         if let Some(known) = known {
             return terms.wide_word(function.evaluate(&known), function.width());
         }
@@ -265,7 +265,7 @@ impl Unwinder<'_> {
             let are_equal = others.iter().zip(args).map(|(&other, &arg)| terms.eq(other, arg));
             terms.ite(terms.and(are_equal), *result, later)
         });
-        earlier.push((args.to_vec(), new));
+        earlier.push((args.to_vec(), result));
         result
     }
 

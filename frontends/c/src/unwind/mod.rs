@@ -71,6 +71,8 @@ pub struct Unwound {
     pub length: u64,
     choices: Vec<Choice>,
     timeline: Timeline,
+    /// For each uninterpreted function, its arguments so far, with their results.
+    computed: FxHashMap<Computed, Vec<(Vec<Term>, Term)>>,
     unknown: FxHashMap<LayerId, Vec<(Term, Term)>>,
 }
 
@@ -83,6 +85,32 @@ struct Choice {
 }
 
 impl Unwound {
+    /// The real results of the uninterpreted functions, for the arguments that they have in `valuation`.
+    pub fn real_results(&self, terms: &Terms, valuation: &mut Valuation) -> Term {
+        let mut facts = Vec::new();
+        for (function, (args, result)) in self
+            .computed
+            .iter()
+            .flat_map(|(function, calls)| calls.iter().map(move |call| (function, call)))
+        {
+            let value = |&arg: &Term| match valuation.value(terms, arg) {
+                Some(Value::Bits(bits)) => word(bits.unsigned()),
+                _ => 0,
+            };
+            let values: Vec<u128> = args.iter().map(value).collect();
+            let is_at = |(&arg, &value): (&Term, &u128)| {
+                terms.eq(arg, terms.wide_word(value, terms.width(arg)))
+            };
+            let real = terms.wide_word(function.evaluate(&values), function.width());
+            facts.push(
+                terms.implies(
+                    terms.and(args.iter().zip(&values).map(is_at)),
+                    terms.eq(*result, real),
+                ),
+            );
+        }
+        terms.and(facts)
+    }
     /// The choices of the run that `valuation` stands for, whose events happen in `order`.
     pub fn choices(&self, terms: &Terms, valuation: &mut Valuation, order: &[Node]) -> Choices {
         let schedule = self.timeline.schedule(terms, valuation, order);
@@ -138,8 +166,7 @@ struct Unwinder<'u> {
     /// The same, where the run is not approximate by then.
     exact_failures: Vec<Term>,
     is_approximate: Term,
-    /// For each uninterpreted function, its arguments so far, with their results.
-    computed: FxHashMap<Computed, Vec<(Vec<Term>, Term)>>,
+
     cut: Vec<Term>,
     strays: Vec<Term>,
     /// The place in the user's code: in the library, that of the call.
@@ -183,6 +210,7 @@ fn unwind_once(
         length: 0,
         events: Events::default(),
         timeline: Timeline::default(),
+        computed: FxHashMap::default(),
         unsupported,
         choices,
         unknown,
@@ -202,7 +230,6 @@ fn unwind_once(
         cut,
         exact_failures: Vec::new(),
         is_approximate: Term::FALSE,
-        computed: FxHashMap::default(),
         strays: Vec::new(),
         place: &program.functions[program.start].body[0].place,
         world: World::new(sharing),

@@ -39,7 +39,7 @@ static char *__make_argument(char **element) { return *element = __any_word(); }
 
 static char **__command_line(int count, int pending) {
     static char **__kept;
-    char **list = __builtin_lasting_object((count + 1ul) * sizeof *list);
+    char **list = __builtin_lasting_object((__builtin_has_threads() ? 5 : count + 1ul) * sizeof *list);
     if (__builtin_has_threads()) {
         if (count > 4) __builtin_unmodelled("a command line of over 4 words in a program with threads");
         __kept = list;
