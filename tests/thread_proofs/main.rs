@@ -51,11 +51,9 @@ impl Question {
         let options = Options {
             model: DataModel::Lp64,
             checks: faults.iter().copied().collect(),
-            entry: "main".into(),
-            is_open: false,
-            excused: Vec::new(),
-            memory_model,
-            fences: Vec::new(),
+            memory_model: Some(memory_model),
+            outside: pihorn_c::Outside::Trusted,
+            ..Options::default()
         };
         Question([source], options)
     }

@@ -1,7 +1,7 @@
 //! IEEE 754 binary arithmetic as bit-vector terms, rounding to nearest with ties to even.
 //!
 //! Each operation works out an exact result, or one whose last bit says that more was cut off, and
-//! rounds that. Every NaN that it makes is the same one.
+//! rounds that. A NaN has the sign and the payload that x86 gives it.
 
 use pihorn_clauses::{BitOp, Int, Term, Terms};
 
@@ -85,6 +85,23 @@ impl<'t> Format<'t> {
     pub fn nan(self) -> Term {
         let quiet = Int::power_of_two(self.fraction - 1);
         self.with_sign(Term::FALSE, self.terms.offset(self.infinity(), quiet))
+    }
+
+    /// The result of an invalid operation.
+    pub fn invalid(self) -> Term {
+        self.negated(self.nan())
+    }
+
+    /// The first NaN among `operands`, made quiet and in this format, or else [`Format::invalid`].
+    fn propagated(self, operands: &[Term]) -> Term {
+        let t = self.terms;
+        operands.iter().rfold(self.invalid(), |otherwise, &x| {
+            let from = Format::new(t, t.width(x));
+            let padded = t.joined([t.slice(x, 0, from.fraction - 1), t.word(0, self.fraction)]);
+            let payload = t.slice(padded, from.fraction, self.fraction - 1);
+            let quiet = t.joined([t.word(-1, self.exponent + 1), payload]);
+            t.ite(from.is_nan(x), self.with_sign(from.is_negative(x), quiet), otherwise)
+        })
     }
 
     pub fn positive_infinity(self) -> Term {
@@ -207,12 +224,12 @@ impl<'t> Format<'t> {
         self.with_sign(x.is_negative, t.ite(is_zero, t.like(0, sum), finite))
     }
 
-    /// NaN where `is_nan`, else an infinity where `is_infinite`, and else `x` rounded.
-    fn result(self, is_nan: Term, is_infinite: Term, x: Exact) -> Term {
+    /// The NaN that `operands` lead to where `is_nan`, else an infinity where `is_infinite`, and else `x` rounded.
+    fn result(self, operands: &[Term], is_nan: Term, is_infinite: Term, x: Exact) -> Term {
         let t = self.terms;
         t.ite(
             is_nan,
-            self.nan(),
+            self.propagated(operands),
             t.ite(is_infinite, self.with_sign(x.is_negative, self.infinity()), self.rounded(x)),
         )
     }
@@ -232,10 +249,15 @@ impl<'t> Format<'t> {
         let is_negative = t.and([x.is_negative, t.or([agree, t.not(t.is_zero(significand))])]);
         let is_nan = t.or([self.is_nan(larger), t.and([self.is_infinite(smaller), t.not(agree)])]);
         self.result(
+            &[a, b],
             is_nan,
             self.is_infinite(larger),
             Exact { is_negative, exponent: t.offset(x.exponent, 1), significand },
         )
+    }
+
+    pub fn difference(self, a: Term, b: Term) -> Term {
+        self.sum(a, self.terms.ite(self.is_nan(b), b, self.negated(b)))
     }
 
     pub fn product(self, a: Term, b: Term) -> Term {
@@ -252,6 +274,7 @@ impl<'t> Format<'t> {
             t.binary(BitOp::Mul, wide(x.significand), wide(y.significand)),
         );
         self.result(
+            &[a, b],
             is_nan,
             is_infinite,
             Exact { is_negative: t.not(t.eq(x.is_negative, y.is_negative)), exponent, significand },
@@ -282,7 +305,7 @@ impl<'t> Format<'t> {
             exponent: t.minus(x.exponent, y.exponent),
             significand,
         };
-        self.result(is_nan, t.or([self.is_infinite(a), self.is_zero(b)]), exact)
+        self.result(&[a, b], is_nan, t.or([self.is_infinite(a), self.is_zero(b)]), exact)
     }
 
     pub fn square_root(self, a: Term) -> Term {
@@ -310,7 +333,7 @@ impl<'t> Format<'t> {
             significand: t.joined([t.slice(root, 0, digits), t.flag(t.not(t.is_zero(rest)), 1)]),
         };
         let is_nan = t.or([self.is_nan(a), t.and([x.is_negative, t.not(self.is_zero(a))])]);
-        self.result(is_nan, self.is_infinite(a), exact)
+        self.result(&[a], is_nan, self.is_infinite(a), exact)
     }
 
     /// `a` times two to the power of the signed word `by`.
@@ -320,7 +343,7 @@ impl<'t> Format<'t> {
         let by = t.ite(t.below(by, low, true), low, t.ite(t.below(high, by, true), high, by));
         let x = wide.unpacked(a);
         let exponent = t.plus(x.exponent, t.resized(by, wide.room, true));
-        wide.result(self.is_nan(a), self.is_infinite(a), Exact { exponent, ..x })
+        wide.result(&[a], self.is_nan(a), self.is_infinite(a), Exact { exponent, ..x })
     }
 
     /// The exponent of the leading bit of `a`, which is finite and not zero, as an `int`.
@@ -333,7 +356,7 @@ impl<'t> Format<'t> {
         let from = Format::new(self.terms, self.terms.width(x));
         let room = self.room.max(from.room);
         let exact = Format { room, ..from }.unpacked(x);
-        Format { room, ..self }.result(from.is_nan(x), from.is_infinite(x), exact)
+        Format { room, ..self }.result(&[x], from.is_nan(x), from.is_infinite(x), exact)
     }
 
     /// The number that is nearest to a fraction that is not negative.
@@ -419,18 +442,15 @@ mod tests {
                     let [x, y] = [(); 2].map(|()| {
                         <$float>::from_bits(draw(rng, format.exponent, format.fraction) as _)
                     });
-                    let word = |value: $float| {
-                        if value.is_nan() {
-                            format.nan()
-                        } else {
-                            terms.word(value.to_bits(), $width)
-                        }
-                    };
+                    // Of two NaNs, the compiler chooses which one the result is.
+                    let y = if x.is_nan() && y.is_nan() { x } else { y };
+                    let word = |value: $float| terms.word(value.to_bits(), $width);
                     let [a, b] = [x, y].map(|value| terms.word(value.to_bits(), $width));
                     let (other, integer) = (x as $other, rng.i64(..) >> rng.u32(..64));
                     let narrowed = Format::new(terms, 96 - $width).of_float(a);
                     for (what, found, expected) in [
                         ("+", format.sum(a, b), word(x + y)),
+                        ("-", format.difference(a, b), word(x - y)),
                         ("*", format.product(a, b), word(x * y)),
                         ("/", format.quotient(a, b), word(x / y)),
                         ("sqrt", format.square_root(a), word(x.sqrt())),
@@ -447,11 +467,15 @@ mod tests {
                         (
                             "widening",
                             format.of_float(Format::new(terms, EXTENDED).of_float(a)),
-                            word(x),
+                            word(if x.is_nan() { x + x } else { x }),
                         ),
                         ("<", format.less(a, b), (x < y).into()),
                         ("==", format.equal(a, b), (x == y).into()),
-                        ("conversion", format.of_float(narrowed), word(other as $float)),
+                        (
+                            "conversion",
+                            format.of_float(narrowed),
+                            word(std::hint::black_box(other) as $float),
+                        ),
                         (
                             "signed",
                             format.of_integer(terms.word(integer, 64), true),

@@ -31,6 +31,8 @@ macro_rules! functions {
             $((stringify!($float), 32, |[$($parameter),+, ..]| {
                 $float($(f32::from_bits($parameter as u32)),+).to_bits().into()
             }),)+
+            ("cbrt", 64, |[x, ..]| cbrtf64(f64::from_bits(x as u64)).to_bits().into()),
+            ("cbrtf", 32, |[x, ..]| cbrtf32(f32::from_bits(x as u32)).to_bits().into()),
             ("strtod", 64, |args| parsed(args, strtod).to_bits().into()),
             ("strtof", 32, |args| parsed(args, strtof).to_bits().into()),
             ("printed_length", 32, |args| u128::from(printed(args).1.cast_unsigned())),
@@ -44,12 +46,15 @@ functions! {
     sin sinf (x); cos cosf (x); tan tanf (x); asin asinf (x); acos acosf (x); atan atanf (x);
     sinh sinhf (x); cosh coshf (x); tanh tanhf (x); asinh asinhf (x); acosh acoshf (x);
     atanh atanhf (x); exp expf (x); exp2 exp2f (x); expm1 expm1f (x); log logf (x); log2 log2f (x);
-    log10 log10f (x); log1p log1pf (x); logb logbf (x); cbrt cbrtf (x); erf erff (x);
+    log10 log10f (x); log1p log1pf (x); logb logbf (x);  erf erff (x);
     erfc erfcf (x); tgamma tgammaf (x); lgamma lgammaf (x); atan2 atan2f (x, y); pow powf (x, y);
     hypot hypotf (x, y); fmod fmodf (x, y); remainder remainderf (x, y); fma fmaf (x, y, z);
 }
 
 unsafe extern "C" {
+    // Under their usual names, Rust's runtime has functions of its own, which round differently.
+    safe fn cbrtf64(x: f64) -> f64;
+    safe fn cbrtf32(x: f32) -> f32;
     fn strtod(text: *const c_char, end: *mut *mut c_char) -> f64;
     fn strtof(text: *const c_char, end: *mut *mut c_char) -> f32;
     fn snprintf(to: *mut c_char, size: usize, format: *const c_char, ...) -> c_int;

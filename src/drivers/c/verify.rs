@@ -149,10 +149,13 @@ fn search(subject: Subject, strategy: &Strategy, scheduler: &mut impl Scheduler)
         search.run(scheduler, Vec::new(), Some(HEAD_START));
         search.prove(scheduler);
     }
+    if !search.is_obstructed {
+        search.run(scheduler, Vec::new(), None);
+    }
     if search.is_obstructed {
         scheduler.shorten(TIME_PAST_AN_OBSTACLE);
+        search.run(scheduler, Vec::new(), None);
     }
-    search.run(scheduler, Vec::new(), None);
     search.result
 }
 

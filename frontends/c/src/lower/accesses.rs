@@ -42,7 +42,10 @@ impl<'a> Lowering<'a> {
         'a: 'c,
     {
         let Symbol { name, label, is_system, .. } = self.symbols[id];
-        let uses = uses::by_name(name).or(uses::by_header(name).filter(|_| is_system))?;
+        let is_implicit =
+            matches!(&self.symbols[id].of, Type::Function(signature) if !signature.has_prototype);
+        let uses =
+            uses::by_name(name).or(uses::by_header(name).filter(|_| is_system || is_implicit))?;
         let takes_more = matches!(&self.symbols[id].of, Type::Function(own) if own.is_variadic)
             || uses.last().is_some_and(|own| matches!(own, Use::Printed | Use::Scanned));
         let fits = args.len() == uses.len() || (takes_more && args.len() > uses.len());
@@ -102,7 +105,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// The most bytes that a call writes through the argument at `at`, if that is known.
-    fn written(&mut self, call: Described, at: usize) -> Result<Option<Term>> {
+    pub(super) fn written(&mut self, call: Described, at: usize) -> Result<Option<Term>> {
         let Described { name, uses, args } = call;
         Ok(match uses[at].proper() {
             _ if args[at].of.pointee().is_none() => None,

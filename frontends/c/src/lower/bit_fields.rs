@@ -7,7 +7,7 @@ use pihorn_clauses::Term;
 
 use super::Lowering;
 use super::value::Value;
-use crate::program::{Instruction, Notation};
+use crate::program::{Fault, Instruction, Notation};
 use crate::types::{Bits, Rank, Type};
 use crate::words::Words;
 
@@ -48,6 +48,9 @@ impl Lowering<'_> {
         of: Type,
         name: Option<&str>,
     ) -> Value {
+        if self.counts(Fault::Uninitialised) && !bits.count.is_multiple_of(8) {
+            self.doubt("whether a part of a byte is initialised");
+        }
         let bytes = self.load_as(address, 8 * bits.bytes(), name, notation(bits, &of));
         let value = self.field(self.slice(bytes, bits.first, bits.count), of);
         if (33..self.width(value.term)).contains(&bits.count) && !self.options.compiler.is_clang {

@@ -67,9 +67,7 @@ impl<'a> Lowering<'a> {
             ("choose_expr", [condition, then, otherwise]) => self
                 .constant(condition)
                 .and_then(|own| self.value(if own.bits() > 0 { then } else { otherwise }))?,
-            ("assume_aligned", [pointer, ..]) => self
-                .value(pointer)
-                .and_then(|pointer| self.converted(pointer, &Type::Void.pointer()))?,
+            ("assume_aligned", [_, _] | [_, _, _]) => self.assume_aligned(args)?,
             ("prefetch", [address, ..]) => self.discard(address).map(|()| Value::NONE)?,
             ("va_start" | "c23_va_start", [list, ..]) => {
                 self.start_arguments(list).map(|()| Value::NONE)?
@@ -99,6 +97,17 @@ impl<'a> Lowering<'a> {
         }))
     }
 
+    /// The pointer, which less an offset must be a multiple of the alignment.
+    fn assume_aligned(&mut self, args: &'a [Expression<'a>]) -> Result<Value> {
+        let (values, address) = (self.values(args)?, Type::Void.pointer());
+        let word = |value: Value| self.converted(value, &address).map(|value| value.term);
+        let words: Vec<Term> = values.into_iter().map(word).collect::<Result<_>>()?;
+        let start = words.get(2).map_or(words[0], |&offset| self.minus(words[0], offset));
+        let excess = self.binary(BitOp::And, start, self.offset(words[1], -1));
+        self.check(Fault::Alignment, |lowering| lowering.is_zero(excess));
+        Ok(Value { term: words[0], of: address })
+    }
+
     /// Stores what fits of an exact result, and says whether that is not all.
     fn overflows(
         &mut self,
@@ -109,6 +118,9 @@ impl<'a> Lowering<'a> {
         let mut values = self.values(operands)?;
         for (value, of) in values[..2].iter_mut().flat_map(|value| Some(value).zip(of.as_ref())) {
             *value = self.converted(value.clone(), of)?;
+        }
+        if let Some(of) = of {
+            values[2].of = of.pointer();
         }
         let (a, b, to) = (&values[0], &values[1], self.target(&values[2])?);
         let is_integer =
@@ -179,9 +191,12 @@ impl<'a> Lowering<'a> {
             "isnormal" => self.boolean(tests[2]),
             "isfinite" => self.boolean(is_finite),
             "signbit" | "signbitf" | "signbitl" => {
-                // Arithmetic gives this NaN here, and on the processor one of either sign.
+                // A compiler that folds an invalid operation gives its NaN the other sign.
                 if self.unit > 0 && self.options.outside != super::Outside::Competition {
-                    self.refuse_unless(terms.not(terms.eq(x, format.nan())), "the sign of a NaN");
+                    self.refuse_unless(
+                        terms.not(terms.eq(x, format.invalid())),
+                        "the sign of a NaN",
+                    );
                 }
                 self.boolean(format.is_negative(x))
             }

@@ -176,6 +176,9 @@ impl<'a> Lowering<'a> {
         let function = self.symbol(id)?;
         let result = self.invoke(self.address(&function)?, &signature, args)?;
         self.blocks_of_heap.extend(is_allocator.then_some(result.term));
+        self.placement
+            .plain_blocks
+            .extend((is_allocator && name != "aligned_alloc").then_some(result.term));
         Ok(result)
     }
 

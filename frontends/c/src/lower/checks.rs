@@ -15,7 +15,8 @@ use crate::words::Words;
 const RARE: u32 = 90;
 
 /// The checks that a pragma can turn on or off. The others are no one statement's.
-const SWITCHABLE: [Fault; 5] = [
+const SWITCHABLE: [Fault; 6] = [
+    Fault::PointerOverflow,
     Fault::SignedOverflow,
     Fault::UnsignedOverflow,
     Fault::Shift,
@@ -38,15 +39,18 @@ pub struct Constants {
 pub fn of_sanitizer(name: &str) -> &'static [Fault] {
     use Fault::*;
     match name.trim() {
-        "undefined" | "all" => &[SignedOverflow, Shift, Bounds, Alignment, Conversion, Argument],
+        "undefined" | "all" => {
+            &[SignedOverflow, Shift, Bounds, Alignment, Conversion, Argument, PointerOverflow]
+        }
         "integer" => &[SignedOverflow, UnsignedOverflow, Shift],
         "signed-integer-overflow" => &[SignedOverflow],
         "unsigned-integer-overflow" => &[UnsignedOverflow],
         "shift" => &[Shift],
         "bounds" | "array-bounds" => &[Bounds],
+        "pointer-overflow" => &[PointerOverflow],
         "alignment" => &[Alignment],
         "float-cast-overflow" => &[Conversion],
-        "nonnull-attribute" | "builtin" => &[Argument],
+        "nonnull-attribute" | "returns-nonnull-attribute" | "builtin" => &[Argument],
         _ => &[],
     }
 }
@@ -159,7 +163,11 @@ impl Lowering<'_> {
     pub(super) fn note_realignment(&mut self, value: &Value, target: &Type) {
         let alignment = |of: &Type| of.alignment(self.model, &self.layouts);
         let known = if let Type::Pointer(to) = &value.of { alignment(to) } else { 1 };
-        let is_aligned = alignment(target) <= known
+        let wanted = alignment(target);
+        if wanted > known && self.unit > 0 && self.counts(Fault::Alignment) {
+            self.doubt_alignment(value.term, wanted);
+        }
+        let is_aligned = wanted <= known
             || self.blocks_of_heap.contains(&value.term)
             || self.small(value.term) == Some(0);
         // What a pointer to a pointer leads to can change its type unseen.
@@ -171,18 +179,23 @@ impl Lowering<'_> {
 
     /// Notes an object that has just been initialised, if it is `const` and in memory.
     pub(super) fn protect(&mut self, object: &Object) -> Result<()> {
-        let is_checked = self.unit > 0 && self.options.checks.has(Fault::ConstWrite);
-        let (true, Ok(address)) =
-            (is_checked && object.of.qualifiers().is_const, self.address(object))
-        else {
-            return Ok(());
-        };
-        self.used.constants = true;
-        let size = self.size_of(&object.of)?;
-        if let Some(range) = self.small(address).zip(self.small(size)) {
-            self.constants.statics.push(range);
-            return Ok(());
+        if let (true, Ok(address)) =
+            (self.unit > 0 && object.of.qualifiers().is_const, self.address(object))
+        {
+            self.protect_block(address, self.size_of(&object.of)?);
         }
+        Ok(())
+    }
+
+    pub(super) fn protect_block(&mut self, address: Term, size: Term) {
+        if !self.options.checks.has(Fault::ConstWrite) {
+            return;
+        }
+        self.used.constants = true;
+        if let Some(range) = self.small(address).zip(self.small(size)) {
+            return self.constants.statics.push(range);
+        }
+
         let watched = self.constants.watched.unwrap_or_else(|| [self.ghost(), self.ghost()]);
         self.constants.watched = Some(watched);
         let is_chosen = self.choice();
@@ -192,7 +205,6 @@ impl Lowering<'_> {
         {
             self.emit(Instruction::Assign(ghost, self.terms.ite(is_chosen, value, ghost)));
         }
-        Ok(())
     }
 
     /// Checks that a write of `size` bytes at `address` is to no `const` object.

@@ -75,6 +75,7 @@ pub struct Code<'a> {
     pub name_object: Option<Object>,
     /// The checks that are left out.
     pub unchecked: Checks,
+    pub returns_non_null: bool,
     /// Whether it is a function that something calls.
     pub has_caller: bool,
     /// For each `setjmp`, the register for the number that it has stored, and where a `longjmp` lands.
@@ -105,6 +106,7 @@ impl Default for Code<'_> {
             name_object: None,
             unchecked: Checks::default(),
             has_caller: false,
+            returns_non_null: false,
             landings: Vec::new(),
             zeroed: Vec::new(),
         }

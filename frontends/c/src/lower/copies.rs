@@ -2,7 +2,8 @@
 
 use pihorn_clauses::Term;
 
-use super::Lowering;
+use super::value::Object;
+use super::{Lowering, Outside};
 use crate::addresses::Addresses;
 use crate::program::{Fault, Instruction, Notation};
 use crate::types::DataModel;
@@ -40,15 +41,55 @@ impl Lowering<'_> {
         Some(Pieces { size, step: (1 << size.trailing_zeros()).min(self.model.width() / 8) })
     }
 
+    /// Whether another thread can see a part of an access to the scalar `object`, and that is no race.
+    pub(super) fn can_tear(&self, object: &Object) -> bool {
+        self.needs.threads
+            && self.unit > 0
+            && object.of.width(self.model) > Some(self.model.width())
+            && !object.is_atomic()
+            && !self.options.checks.has(Fault::Race)
+            && self.options.outside != Outside::Competition
+    }
+
+    pub(super) fn load_by_words(&mut self, from: Term, width: u32, name: Option<&str>) -> Term {
+        let word = self.model.width();
+        let load = |low: u32| {
+            self.load_as(self.offset(from, low / 8), word.min(width - low), name, Notation::Pointer)
+        };
+        let words: Vec<Term> = (0..width).step_by(word as usize).map(load).collect();
+        self.joined(words.into_iter().rev())
+    }
+
+    pub(super) fn store_by_words(&mut self, to: Term, value: Term, name: Option<&str>) {
+        let (word, width) = (self.model.width(), self.width(value));
+        for low in (0..width).step_by(word as usize) {
+            let (to, value) =
+                (self.offset(to, low / 8), self.slice(value, low, word.min(width - low)));
+            self.emit(Instruction::Store { to, value, is_atomic: false });
+            self.show_last_in(name, Notation::Pointer);
+        }
+    }
+
     /// Checks that a copy's blocks do not overlap. As for the sanitizers, they may be the same.
-    pub(super) fn check_apart(&mut self, to: Term, from: Term, size: Term) {
+    pub(super) fn check_copy(&mut self, to: Term, from: Term, size: Term) {
+        self.check_apart([to, size], [from, size], self.terms.eq(to, from));
+    }
+
+    /// Checks that two blocks, each a start and a size, do not overlap unless that `is_excused`.
+    pub(super) fn check_apart(
+        &mut self,
+        [to, written]: [Term; 2],
+        [from, size]: [Term; 2],
+        is_excused: Term,
+    ) {
         let are_apart = self.base(to).zip(self.base(from)).is_some_and(|(a, b)| a != b);
         if are_apart || !self.counts(Fault::Overlap) {
             return;
         }
         let terms = self.terms;
-        let meet = terms.or([self.is_within(to, from, size), self.is_within(from, to, size)]);
-        let overlap = terms.and([meet, terms.not(terms.eq(to, from))]);
+        let meet = terms.or([self.is_within(to, from, size), self.is_within(from, to, written)]);
+        let overlap = terms.and([meet, terms.not(is_excused)]);
+
         // A block that is larger than its room runs over the addresses of the next.
         if self.terms.as_bits(size).is_none() && self.model == DataModel::Ilp32 {
             let is_large = self.below(self.size(Addresses::open_room(32) / 32), size, false);

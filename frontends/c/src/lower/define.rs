@@ -132,6 +132,7 @@ impl<'a> Lowering<'a> {
             name,
             result: result.map(|register| (signature.result.clone(), register)),
             has_caller: true,
+            returns_non_null: self.symbols[id].returns_non_null && self.unit > 0,
             // The library wraps and converts as the processor does.
             unchecked: if self.unit == 0 {
                 [Fault::UnsignedOverflow, Fault::Conversion].into_iter().collect()
@@ -232,6 +233,7 @@ impl<'a> Lowering<'a> {
                 (None, Site::Register(register)) if is_defined => {
                     lowering.emit(Instruction::Assign(register, lowering.like(0, register)))
                 }
+                (None, _) if lowering.standard_stream(name, &object).is_some() => {}
                 (None, Site::Register(register)) => {
                     lowering.emit(Instruction::External(name.into(), [].into()));
                     lowering.emit_shown(Instruction::Input(register), Some((name, &object.of)));

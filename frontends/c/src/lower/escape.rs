@@ -59,6 +59,15 @@ impl<'p> PointsTo<'p> {
         found
     }
 
+    /// The functions that `callee` may point to.
+    pub fn callees(&self, callee: Term) -> impl Iterator<Item = FunctionId> + use<'p> {
+        let program = self.program;
+        self.targets(callee).into_iter().filter_map(move |target| match target {
+            Target::At(address) => program.function_at(address),
+            Target::AllocatedTo(_) => None,
+        })
+    }
+
     /// What the objects at `pointer` may point to.
     pub fn contents(&self, pointer: Term) -> Targets {
         let objects = self.targets(pointer).into_iter();
@@ -117,9 +126,7 @@ impl<'p> PointsTo<'p> {
                 self.add(Holder::Register(register), &results);
             }
             Call { result, callee, ref args } => {
-                for target in self.targets(callee) {
-                    let Target::At(address) = target else { continue };
-                    let Some(function) = self.program.function_at(address) else { continue };
+                for function in self.callees(callee) {
                     self.pass(function, args);
                     if let Some((to, from)) = result.zip(self.program.functions[function].result) {
                         self.add(Holder::Register(to), &self.targets(from));

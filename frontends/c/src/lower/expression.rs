@@ -147,6 +147,9 @@ impl<'a> Lowering<'a> {
                 let whole = if *is_indirect {
                     let pointer = self.value(object)?;
                     self.place = expression.place.clone();
+                    if for_address {
+                        self.check_not_null(&pointer);
+                    }
                     self.followed(&pointer, for_address)?
                 } else {
                     self.object(object, false)?

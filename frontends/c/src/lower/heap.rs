@@ -35,6 +35,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn allocate(&mut self, size: Term) -> Result<Term> {
         let register = self.register(None, &Type::Void);
         self.seen.allocation = true;
+        self.placement.plain_blocks.insert(register);
         self.blocks_of_heap.insert(register);
         // No process has room for more.
         let largest =
@@ -46,7 +47,9 @@ impl<'a> Lowering<'a> {
         let fail = |lowering: &mut Self| {
             lowering.emit(Instruction::Assign(register, lowering.size(0)));
             lowering.show_last_in(Some("the allocation"), Notation::Null);
-            lowering.call_library("__run_out_of_memory", &[]).map(drop)
+            lowering.call_library("__run_out_of_memory", &[])?;
+            lowering.program.out_of_memory = lowering.library_function("__run_out_of_memory");
+            Ok(())
         };
         self.either(fails, fail, |lowering| {
             lowering.emit(Instruction::Allocate { register, size, on_heap: true });
@@ -101,6 +104,8 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn address_as_number(&mut self, pointer: Term) -> Result<Term> {
         self.seen.address_as_number |= self.may_be_block(pointer);
+        let is_address = self.terms.as_bits(pointer).is_none() || self.base(pointer).is_some();
+        self.placement.numbers.extend((is_address && self.unit > 0).then_some(pointer));
         match self.may_be_block(pointer) && self.reuses_addresses() {
             true => self.call_with_words("__address_of", &[pointer]),
             false => Ok(pointer),

@@ -200,7 +200,7 @@ impl<'a> Lowering<'a> {
             ("memcpy" | "memmove", [to, from, bytes]) => {
                 let [to, from, bytes] = [size(self, to)?, size(self, from)?, size(self, bytes)?];
                 if name == "memcpy" {
-                    self.check_apart(to, from, bytes);
+                    self.check_copy(to, from, bytes);
                 }
                 self.check_write(to, bytes)?;
                 self.copy(to, from, bytes, Some(&pointee(self.claim)));

@@ -59,6 +59,14 @@ impl<'a> Lowering<'a> {
         self.call_symbol(id, args.iter().map(|arg| (arg.clone(), None)).collect())
     }
 
+    /// The address of a function of the library that is in use.
+    pub(super) fn library_function(&self, name: &str) -> Option<Term> {
+        let Site::Memory { address, .. } = self.symbols[self.in_library(name)?].site? else {
+            return None;
+        };
+        Some(address)
+    }
+
     fn in_library(&self, name: &str) -> Option<SymbolId> {
         if let Some(&Entity::Symbol(id)) = self.files[0].names.get(name) { Some(id) } else { None }
     }
@@ -131,14 +139,16 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    /// The number of the variable `name`, if it is a standard stream.
+    pub(super) fn standard_stream(&self, name: &str, object: &Object) -> Option<usize> {
+        let position = STREAMS.iter().position(|stream| *stream == name);
+        position.filter(|_| object.of.pointee().is_some_and(|to| self.is_stream(to)))
+    }
+
     /// Sets the variable `name`, if it is a standard stream.
     pub(super) fn open_stream(&mut self, name: &str, object: &Object) -> Result<()> {
-        let position = STREAMS.iter().position(|stream| *stream == name);
-        let Some(position) =
-            position.filter(|_| object.of.pointee().is_some_and(|to| self.is_stream(to)))
-        else {
-            return Ok(());
-        };
+        let Some(position) = self.standard_stream(name, object) else { return Ok(()) };
+
         // A harness leaves these to the real library, whose `fprintf` it uses.
         self.program.externals.remove(name);
         let stream = self.call_with_words("__stream_number", &[self.size(position as u64)])?;

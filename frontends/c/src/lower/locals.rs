@@ -19,8 +19,10 @@ impl<'a> Lowering<'a> {
         declarator: &'a Declarator<'a>,
     ) -> Result<()> {
         let of = self.completed(of, declarator.initialiser.as_deref())?;
-        let is_watched =
-            declarator.initialiser.is_none() && self.unit > 0 && self.counts(Fault::Uninitialised);
+        let may_be_passed = !self.code.named.is_empty() || !self.code.cases.is_empty();
+        let is_watched = (declarator.initialiser.is_none() || may_be_passed)
+            && self.unit > 0
+            && self.counts(Fault::Uninitialised);
         let object = if is_watched {
             self.local_in_memory(Some(name), &of)?
         } else {

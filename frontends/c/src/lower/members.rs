@@ -38,6 +38,16 @@ impl<'a> Lowering<'a> {
         self.target(pointer)
     }
 
+    /// Checks the pointer in `&pointer->member`. A constant one is the old form of `offsetof`.
+    pub(super) fn check_not_null(&mut self, pointer: &Value) {
+        if self.unit > 0 && self.small(pointer.term).is_none() && self.base(pointer.term).is_none()
+        {
+            self.check(Fault::PointerOverflow, |lowering| {
+                lowering.terms.not(lowering.is_zero(pointer.term))
+            });
+        }
+    }
+
     /// Whether the array `expression` is the last member of a structure that may have been allocated
     /// with more room, and is declared with at most one element.
     pub(super) fn is_open_ended(&mut self, expression: Node<'a>, length: Term) -> bool {

@@ -38,12 +38,14 @@ mod operator;
 mod options;
 mod order;
 mod outside;
+mod placement;
 mod records;
 mod statement;
 mod symbols;
 mod threads;
 mod undefined;
 mod uninitialised;
+mod unsequenced;
 mod uses;
 mod value;
 mod variadic;
@@ -80,6 +82,7 @@ enum Runs<'a> {
 /// The ways in which a program's other runs differ from the usual ones.
 struct Unusual<'a> {
     orders: order::Plans<'a>,
+    addresses: placement::Dependences,
     reuses_addresses: bool,
     calls_outside: bool,
 }
@@ -113,8 +116,11 @@ struct Lowering<'a> {
     runs: Runs<'a>,
     order: order::Tracker<'a>,
     outside: outside::Calls<'a>,
+    placement: placement::Notes<'a>,
     constants: checks::Constants,
     jumps: Option<long_jumps::Registers>,
+    /// See [`Lowering::watched_byte`].
+    watched: Option<Term>,
     /// See [`Lowering::ghost`].
     ghosts: Vec<Term>,
     /// The registers for the addresses of automatic objects, with the names of the variables.
@@ -196,10 +202,15 @@ fn lower_units(terms: &Terms, units: &[Unit], options: &Options, place: &Place) 
     let usual = lower_runs(terms, units, options, Runs::Usual, &mut needs, place)?;
     let unusual = Unusual {
         orders: usual.orders_that_matter(),
+        addresses: usual.dependences_on_addresses(),
         reuses_addresses: usual.can_tell_reuse(),
         calls_outside: !usual.outside.is_empty(),
     };
-    if unusual.orders.is_empty() && !unusual.reuses_addresses && !unusual.calls_outside {
+    if unusual.orders.is_empty()
+        && unusual.addresses.is_empty()
+        && !unusual.reuses_addresses
+        && !unusual.calls_outside
+    {
         return Ok(usual.program);
     }
     let all = lower_runs(terms, units, options, Runs::All(&unusual), &mut needs, place)?;
@@ -255,6 +266,8 @@ impl<'a> Lowering<'a> {
             externals: Default::default(),
             undefined: Default::default(),
             assumptions: Default::default(),
+            out_of_memory: None,
+            reads_devices: false,
             usual: None,
         };
         Lowering {
@@ -267,8 +280,10 @@ impl<'a> Lowering<'a> {
             runs,
             order: Default::default(),
             outside: Default::default(),
+            placement: Default::default(),
             constants: Default::default(),
             jumps: None,
+            watched: None,
             ghosts: Vec::new(),
             automatic: Default::default(),
             blocks_of_heap: Default::default(),

@@ -28,6 +28,8 @@ pub struct Needs {
     pub devices: bool,
     /// The variables that change between volatile reads, because code that no run calls writes them.
     pub changing: BTreeSet<SymbolId>,
+    /// Whether such code writes through a pointer to what is volatile.
+    pub changes_indirectly: bool,
 }
 
 /// What matters only once the whole program is lowered.

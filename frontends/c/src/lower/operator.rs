@@ -33,7 +33,11 @@ impl Lowering<'_> {
 
     /// A binary operator that evaluates both its operands.
     pub(super) fn operate(&mut self, operator: &str, left: Value, right: Value) -> Result<Value> {
+        let mut operands = [left, right];
+        self.displace(operator, &mut operands);
+        let [left, right] = operands;
         let result = self.apply(operator, left.clone(), right.clone())?;
+        self.note_operation(operator, [&left, &right], &result);
         self.confine_to_field(
             &[&left, &right][..if matches!(operator, "<<" | ">>") { 1 } else { 2 }],
             &result,
@@ -45,9 +49,9 @@ impl Lowering<'_> {
         let address = Type::size_type(self.model, false);
         let of = match (operator, left.of.pointee(), right.of.pointee()) {
             ("<<" | ">>", None, None) => return self.shift(operator == "<<", left, right),
-            ("+", Some(_), None) => return self.advanced(&left, &right, BitOp::Add),
-            ("+", None, Some(_)) => return self.advanced(&right, &left, BitOp::Add),
-            ("-", Some(_), None) => return self.advanced(&left, &right, BitOp::Sub),
+            ("+", Some(_), None) => return self.step_pointer(&left, &right, BitOp::Add),
+            ("+", None, Some(_)) => return self.step_pointer(&right, &left, BitOp::Add),
+            ("-", Some(_), None) => return self.step_pointer(&left, &right, BitOp::Sub),
             ("-", Some(element), Some(_)) => {
                 let term = self.binary(
                     BitOp::SignedDiv,
@@ -93,10 +97,31 @@ impl Lowering<'_> {
         Ok(Value { term, of })
     }
 
+    /// A pointer plus or minus `index`. As for the sanitizers, that may leave its object, but not wrap around.
+    fn step_pointer(&mut self, pointer: &Value, index: &Value, op: BitOp) -> Result<Value> {
+        let result = self.advanced(pointer, index, op.clone())?;
+        let (width, element) = (self.model.width(), pointer.of.pointee());
+        let size = element.and_then(|element| self.fixed_size(element).ok()).unwrap_or(1).max(1);
+        if self.unit > 0 && self.width(index.term) >= width && (size > 1 || width == 64) {
+            self.check(Fault::PointerOverflow, |lowering| {
+                // No address has over 47 bits, so a longer step back passes zero.
+                let (back, on) =
+                    ((1_u64 << (width - 1).min(47)) / size, ((1 << (width - 1)) - 1) / size);
+                let (steps, span) =
+                    (lowering.slice(index.term, 0, width), lowering.size(back + on));
+                let steps =
+                    if op == BitOp::Sub { lowering.minus(lowering.size(0), steps) } else { steps };
+                lowering.terms.not(lowering.below(span, lowering.offset(steps, back), false))
+            });
+        }
+
+        Ok(result)
+    }
+
     fn float_arithmetic(&mut self, operator: &str, a: Term, b: Term, width: u32) -> Result<Term> {
         let compute = |format: Format, a: Term, b: Term| match operator {
             "+" => Some(format.sum(a, b)),
-            "-" => Some(format.sum(a, format.negated(b))),
+            "-" => Some(format.difference(a, b)),
             "*" => Some(format.product(a, b)),
             "/" => Some(format.quotient(a, b)),
             _ => None,

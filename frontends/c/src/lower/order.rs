@@ -67,6 +67,10 @@ pub fn has_sequence_points(expression: Node) -> bool {
 }
 
 impl<'a> Tracker<'a> {
+    pub fn is_idle(&self) -> bool {
+        self.is_idle
+    }
+
     pub fn idle() -> Self {
         Tracker { is_idle: true, ..Tracker::default() }
     }
@@ -136,6 +140,9 @@ impl<'a> Lowering<'a> {
             || self.order.is_open(expression)
         {
             return work(self);
+        }
+        if self.order.open.last().is_none_or(|outer| has_sequence_points(outer.expression)) {
+            self.check_sequencing(expression);
         }
         let first_within = self.order.finished.len();
         self.order.open.push(Operand {

@@ -129,6 +129,11 @@ impl<'a> Lowering<'a> {
                 None if is_scalar => self.emit(Instruction::Input(register)),
                 None => {}
             }
+            if self.code.returns_non_null {
+                self.check(Fault::Argument, |lowering| {
+                    lowering.terms.not(lowering.is_zero(register))
+                });
+            }
         }
         self.end_alone();
         self.jump(Term::TRUE, self.code.end);

@@ -40,6 +40,7 @@ pub struct Symbol<'a> {
     pub is_functional: bool,
     /// The parameters that are never null: see [`Attribute::NonNull`].
     pub non_null: Vec<&'a [usize]>,
+    pub returns_non_null: bool,
     /// The checks that its attributes turn off.
     pub unchecked: Checks,
     /// The bytes in it, if its initialiser has more than its type.
@@ -122,6 +123,7 @@ impl<'a> Lowering<'a> {
             self.scope()
                 .alignments
                 .extend(alignment.or(of_type).map(|alignment| (name, alignment)));
+            self.note_alignment(name, &of, alignment);
             if specifiers.has("typedef") {
                 if let Some(alignment) = alignment {
                     of = Type::Aligned(of.into(), alignment);
@@ -240,6 +242,7 @@ impl<'a> Lowering<'a> {
             match attribute {
                 Attribute::Label(label) => symbol.label = label,
                 Attribute::NoReturn => symbol.never_returns = true,
+                Attribute::ReturnsNonNull => symbol.returns_non_null = true,
                 Attribute::Pure => symbol.is_pure = true,
                 Attribute::Const => (symbol.is_pure, symbol.is_functional) = (true, true),
                 Attribute::NonNull(positions) => symbol.non_null.push(positions),
@@ -324,6 +327,7 @@ impl<'a> Lowering<'a> {
                 is_pure: false,
                 is_functional: false,
                 non_null: Vec::new(),
+                returns_non_null: false,
                 unchecked: Checks::default(),
                 extent: None,
                 rank: 0,

@@ -94,7 +94,14 @@ impl Lowering<'_> {
             self.check_write(value.term, self.size(1))?;
         }
         let before = call.map(|call| self.before_scanning(call));
+        let watched = self.watched_byte().map(|watched| self.kept(watched, &Type::Void));
         let result = self.respond(id, signature, &args, written)?;
+        if self.symbols[id].returns_non_null && result.of.pointee().is_some() {
+            self.emit(Instruction::Assume(self.terms.not(self.is_zero(result.term))));
+        }
+        if let Some((call, watched)) = call.zip(watched) {
+            self.keep_watching(call, &result, watched)?;
+        }
         if let Some((call, before)) = call.zip(before) {
             self.after_scanning(call, &result, before)?;
         }

@@ -3,9 +3,13 @@
 //! A run chooses one byte of one new object to watch. A write ends the watch, a copy may take it along,
 //! and a load of that byte fails. Where this is checked, variables without an initialiser are in memory.
 
-use pihorn_clauses::Term;
+use pihorn_clauses::{BitOp, Term};
 
 use super::Lowering;
+use super::accesses::Described;
+use super::uses::Use;
+use super::value::Value;
+use crate::place::Result;
 use crate::program::{Fault, Instruction};
 use crate::types::Type;
 use crate::words::Words;
@@ -14,12 +18,75 @@ use crate::words::Words;
 const OPEN_EXTENT: u64 = 1 << 15;
 
 impl Lowering<'_> {
-    pub(super) fn check_initialisation(&mut self) {
+    /// The register for the negated address of the byte that is watched, if one is.
+    pub(super) fn watched_byte(&mut self) -> Option<Term> {
         // The watch is one thread's, and another may write the byte.
-        if !self.program.checks.has(Fault::Uninitialised) || self.needs.threads {
-            return;
+        if self.watched.is_none()
+            && self.program.checks.has(Fault::Uninitialised)
+            && !self.needs.threads
+        {
+            self.watched = Some(self.ghost());
         }
-        let watched = self.ghost();
+        self.watched
+    }
+
+    /// Takes up the watch from `before` a call again, if the call's `result` says that it did not write that far.
+    pub(super) fn keep_watching(
+        &mut self,
+        call: Described,
+        result: &Value,
+        before: Term,
+    ) -> Result<()> {
+        let (terms, Some(watched)) = (self.terms, self.watched) else { return Ok(()) };
+        let Ok(Value { term: count, .. }) =
+            self.converted(result.clone(), &Type::size_type(self.model, true))
+        else {
+            return Ok(());
+        };
+        let (byte, none) = (terms.minus(self.size(0), before), self.size(0));
+        let count = terms.ite(terms.below(count, none, true), none, count);
+        let mut blocks = Vec::new();
+        for (at, usage) in call.uses.iter().enumerate() {
+            let (Use::Filled(factors), Some(size)) = (usage.proper(), self.written(call, at)?)
+            else {
+                continue;
+            };
+            let filled = match factors {
+                _ if result.of.pointee().is_some() => {
+                    terms.ite(terms.is_zero(result.term), none, size)
+                }
+                [element, _] => terms.binary(
+                    BitOp::Mul,
+                    count,
+                    terms.resized(call.args[*element].term, self.model.width(), false),
+                ),
+                _ if call.name.contains("read") || call.name.starts_with("recv") => count,
+                _ => size,
+            };
+            blocks.push((call.args[at].term, filled, size));
+        }
+        for (nth, (at, size)) in self.scanned_sizes(call).into_iter().enumerate() {
+            let is_stored = terms.below(self.size(nth as u64), count, false);
+            blocks.push((
+                call.args[at].term,
+                terms.ite(is_stored, self.size(size), none),
+                self.size(size),
+            ));
+        }
+        let is_left = |(start, filled, size): (Term, Term, Term)| {
+            terms.and([
+                self.is_within(byte, start, size),
+                terms.not(self.is_within(byte, start, filled)),
+            ])
+        };
+        let is_unwritten = terms.or(blocks.into_iter().map(is_left));
+        self.emit(Instruction::Assign(watched, terms.ite(is_unwritten, before, watched)));
+        Ok(())
+    }
+
+    pub(super) fn check_initialisation(&mut self) {
+        let Some(watched) = self.watched_byte() else { return };
+
         for id in self.program.functions.ids().collect::<Vec<_>>() {
             let mut function = std::mem::take(&mut self.program.functions[id]);
             function.instrument(|instruction| self.watching(watched, instruction));

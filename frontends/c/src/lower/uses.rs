@@ -141,12 +141,12 @@ pub fn possible_results(name: &str) -> Option<RangeInclusive<i64>> {
     Some(match name {
         "rand" | "rand_r" | "random" | "lrand48" | "getuid" | "geteuid" | "getgid" | "getegid"
         | "sleep" => 0..=most,
-        "getchar" | "getc" | "fgetc" | "getc_unlocked" | "getchar_unlocked" | "ungetc" => -1..=255,
+        "getchar" | "getc" | "fgetc" | "getc_unlocked" | "getchar_unlocked" => -1..=255,
         "feof" | "ferror" | "isatty" => 0..=1,
-        "getpid" | "getppid" => 1..=1 << 22,
+        "getppid" => 1..=1 << 22,
         "open" | "open64" | "creat" | "dup" | "socket" | "accept" | "fileno" | "system"
         | "pclose" | "wait" | "waitpid" | "dprintf" => -1..=most,
-        "time" | "clock" | "mktime" | "ftell" | "ftello" | "lseek" | "lseek64" => -1..=i64::MAX,
+        "mktime" | "ftell" | "ftello" | "lseek" | "lseek64" => -1..=i64::MAX,
         "close" | "fclose" | "closedir" | "fseek" | "fseeko" | "access" | "mkdir" | "chmod"
         | "unlink" | "remove" | "rmdir" | "chdir" | "rename" | "pipe" | "socketpair" | "stat"
         | "lstat" | "fstat" | "getrusage" | "getrlimit" | "uname" | "nanosleep" | "usleep"

@@ -107,6 +107,7 @@ impl<'a> Lowering<'a> {
                 .fetch(object, name)
                 .and_then(|value| self.complete_argument(object, value));
         }
+        self.program.reads_devices = true;
         let of = object.of.bare().clone();
         let input = self.register(None, &of);
         let any = match object.site {
@@ -149,8 +150,12 @@ impl<'a> Lowering<'a> {
                 Value { term, of }
             }
             (_, Site::Memory { address, bits: None }, Some(width)) => {
-                let term = self.load(address, width, object.is_atomic());
-                if let Some(name) = name.filter(|_| self.needs.threads) {
+                let term = match self.can_tear(object) {
+                    true => self.load_by_words(address, width, name),
+                    false => self.load(address, width, object.is_atomic()),
+                };
+                self.placement.loaded.extend(self.can_hold_address(&of).then_some(term));
+                if let Some(name) = name.filter(|_| self.needs.threads && !self.can_tear(object)) {
                     self.show_last(name, &of);
                 }
                 Value { term, of }
@@ -193,10 +198,16 @@ impl<'a> Lowering<'a> {
             (_, Site::Register(register)) => {
                 self.emit_shown(Instruction::Assign(register, term), shown)
             }
-            (_, Site::Memory { address, bits: None }) => self.emit_shown(
-                Instruction::Store { to: address, value: term, is_atomic: false },
-                shown,
-            ),
+            (_, Site::Memory { address, bits: None }) if self.can_tear(object) => {
+                self.store_by_words(address, term, name)
+            }
+            (_, Site::Memory { address, bits: None }) => {
+                self.placement.stored.extend(self.can_hold_address(of).then_some(term));
+                self.emit_shown(
+                    Instruction::Store { to: address, value: term, is_atomic: false },
+                    shown,
+                )
+            }
             (_, Site::Memory { address, bits: Some(bits) }) => {
                 self.write_field((address, bits), &Value { term, of: of.clone() }, name)
             }
@@ -237,6 +248,9 @@ impl<'a> Lowering<'a> {
             }
             (Type::Pointer(_), Type::Pointer(target)) => self.note_realignment(&value, target),
             _ => {}
+        }
+        if *to.bare() != Type::BOOL {
+            value = self.before_narrowing(value, to.bare());
         }
         self.converted(value, to)
     }

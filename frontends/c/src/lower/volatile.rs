@@ -46,6 +46,7 @@ impl Lowering<'_> {
     pub(super) fn may_have_changed(&mut self, object: &Object) -> Result<Term> {
         let mut cases = vec![self.is_device(object)];
         if let Some(address) = self.volatile_address(object) {
+            cases.push(self.needs.changes_indirectly.into());
             for id in self.needs.changing.clone() {
                 let variable = self.symbol(id)?;
                 let (start, size) = (self.address(&variable)?, self.size_of(&variable.of)?);
@@ -55,6 +56,18 @@ impl Lowering<'_> {
             }
         }
         Ok(self.terms.or(cases))
+    }
+
+    fn has_volatile_part(&self, of: &Type) -> bool {
+        of.qualifiers().is_volatile
+            || match of.bare() {
+                Type::Array(element, _) => self.has_volatile_part(element),
+                Type::Record(id) => {
+                    let mut members = self.layouts[*id].iter().flat_map(|layout| &layout.members);
+                    members.any(|member| self.has_volatile_part(&member.of))
+                }
+                _ => false,
+            }
     }
 
     /// Finds the variables that the next lowering must treat as changing.
@@ -83,6 +96,12 @@ impl Lowering<'_> {
             changing.extend(names.written.iter().filter_map(symbol));
             open.extend(names.mentioned.iter().filter_map(symbol).filter(|&id| visited.insert(id)));
         }
+        let leads_to_volatile = |id: &SymbolId| {
+            let symbol = &self.symbols[*id];
+            symbol.is_defined
+                && matches!(symbol.of.bare(), Type::Pointer(to) if self.has_volatile_part(to))
+        };
+        self.used.changes_indirectly |= changing.iter().any(leads_to_volatile);
         // Only the symbols of file scope are the same in each lowering.
         let is_variable = |id: &SymbolId| {
             let symbol = &self.symbols[*id];

@@ -49,6 +49,10 @@ pub enum Fault {
     Stream,
     /// A mutex or a thread is used in a way that POSIX leaves undefined.
     Pthread,
+    /// An offset from a pointer wraps around, or is that of a member of null.
+    PointerOverflow,
+    /// An expression changes an object, and uses it again with no sequence point between.
+    Unsequenced,
     /// Memory that was never written is read.
     Uninitialised,
     /// An allocation returns null. That is no failure by itself: where it counts, it can happen.
@@ -56,7 +60,7 @@ pub enum Fault {
 }
 
 /// Each fault with the name of its check, and what a report calls it.
-const FAULTS: [(Fault, &str, &str); 23] = [
+const FAULTS: [(Fault, &str, &str); 25] = [
     (Fault::Assertion, "assertion", "failed assertion"),
     (Fault::ErrorCall, "error-call", "call of the error function"),
     (Fault::DivisionByZero, "div-by-zero", "division by zero"),
@@ -78,6 +82,8 @@ const FAULTS: [(Fault, &str, &str); 23] = [
     (Fault::Argument, "argument", "invalid argument"),
     (Fault::Stream, "stream", "use of a null or closed stream"),
     (Fault::Pthread, "pthread", "misuse of a mutex or thread"),
+    (Fault::PointerOverflow, "pointer-overflow", "invalid pointer arithmetic"),
+    (Fault::Unsequenced, "unsequenced", "unsequenced change of an object"),
     (Fault::Uninitialised, "uninitialised", "read of uninitialised memory"),
     (Fault::Allocation, "allocation", "failed allocation"),
 ];

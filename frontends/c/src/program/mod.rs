@@ -150,6 +150,10 @@ pub struct Program {
     pub(crate) undefined: BTreeSet<Rc<str>>,
     /// The places of the user's assumptions.
     pub(crate) assumptions: BTreeSet<Location>,
+    /// The address of the function that is called when an allocation fails.
+    pub(crate) out_of_memory: Option<Term>,
+    /// Whether a volatile read may give any value.
+    pub(crate) reads_devices: bool,
     pub(crate) usual: Option<Box<Program>>,
 }
 

@@ -48,6 +48,7 @@ pub fn replay(
     );
     (other.is_perturbed, means.limit) = (true, 2 * machine.length);
     let is_reproducible = !has_threads
+        && !program.reads_devices
         && !machine.record.has_input(ERRNO_INPUT)
         && other.run(&mut means, None) == End::Fault(fault)
         && *other.place() == place

@@ -88,6 +88,7 @@ pub enum Attribute<'s> {
     NoThrow,
     /// The positions, from 1, of the parameters that are never null. None stands for all.
     NonNull(Vec<usize>),
+    ReturnsNonNull,
     /// The sanitizers that are to leave a function alone.
     NoSanitize(Vec<&'s str>),
     Weak,

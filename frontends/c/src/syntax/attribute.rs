@@ -71,6 +71,7 @@ impl<'s> Parser<'s> {
             "noreturn" | "Noreturn" => Attribute::NoReturn,
             "pure" => Attribute::Pure,
             "const" => Attribute::Const,
+            "returns_nonnull" => Attribute::ReturnsNonNull,
             "nothrow" => Attribute::NoThrow,
             "nonnull" => Attribute::NonNull(words.map(|word| word.parse().unwrap_or(0)).collect()),
             "no_sanitize" => {

@@ -33,9 +33,9 @@ pub struct Token<'s> {
 /// The most characters in a number.
 const MAX_DIGITS: usize = 10_000;
 
-const PUNCTUATION: [&str; 22] = [
-    "...", "<<=", ">>=", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "*=",
-    "/=", "%=", "+=", "-=", "&=", "^=", "|=",
+const PUNCTUATION: [&str; 26] = [
+    "<:", ":>", "<%", "%>", "...", "<<=", ">>=", "->", "++", "--", "<<", ">>", "<=", ">=", "==",
+    "!=", "&&", "||", "*=", "/=", "%=", "+=", "-=", "&=", "^=", "|=",
 ];
 
 fn keyword(word: &str) -> Option<&str> {
@@ -115,7 +115,13 @@ pub fn split<'s>(name: &str, text: &'s str) -> Result<(Vec<Token<'s>>, bool)> {
         let place =
             tokens.last().filter(|_| kind == Kind::End).map_or(place, |own| own.place.clone());
         lexer.at += length;
-        let word = &text[start..lexer.at];
+        let word = match &text[start..lexer.at] {
+            "<:" => "[",
+            ":>" => "]",
+            "<%" => "{",
+            "%>" => "}",
+            word => word,
+        };
         let (kind, text) = keyword(word).map_or((kind, word), |word| (Kind::Keyword, word));
         match word {
             "(" | "[" | "{" if open == MAX_NESTING => return Err(too_deep(&place)),

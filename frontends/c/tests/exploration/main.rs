@@ -4,7 +4,7 @@ mod programs;
 mod protocols;
 
 use pihorn_c::explore::{Discovery, Explorer};
-use pihorn_c::{DataModel, Fault, MemoryModel, Options, Program, Source, lower, replay};
+use pihorn_c::{Fault, MemoryModel, Options, Program, Source, lower, replay};
 use pihorn_clauses::{Budget, Terms};
 use pihorn_testing::litmus::{Litmus, Model, Question};
 use pihorn_testing::seeds;
@@ -42,13 +42,10 @@ enum Verdict {
 
 fn lowered(terms: &Terms, text: &str, memory_model: MemoryModel, faults: &[Fault]) -> Program {
     let options = Options {
-        model: DataModel::Lp64,
         checks: faults.iter().copied().collect(),
-        entry: "main".into(),
-        is_open: false,
-        excused: Vec::new(),
-        memory_model,
-        fences: Vec::new(),
+        memory_model: Some(memory_model),
+        outside: pihorn_c::Outside::Trusted,
+        ..Options::default()
     };
     let source = Source { name: "p.i".into(), text: text.into(), original: None };
     lower(terms, &[source], &options).unwrap_or_else(|error| panic!("{error} in {text}"))

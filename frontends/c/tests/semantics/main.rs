@@ -54,15 +54,7 @@ fn verify_units(units: &[&str], model: DataModel, checks: Checks) -> Outcome {
     let program = match lower(
         &terms,
         &sources,
-        &Options {
-            model,
-            checks,
-            entry: "main".into(),
-            is_open: false,
-            excused: Vec::new(),
-            memory_model: Default::default(),
-            fences: Vec::new(),
-        },
+        &Options { model, checks, outside: pihorn_c::Outside::Trusted, ..Options::default() },
     ) {
         Ok(program) => program,
         Err(error) => return Outcome::Refused(error),

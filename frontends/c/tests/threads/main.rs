@@ -30,13 +30,10 @@ enum Verdict {
 
 fn program(terms: &Terms, text: &str, memory_model: MemoryModel, faults: &[Fault]) -> Program {
     let options = Options {
-        model: Default::default(),
         checks: faults.iter().copied().collect(),
-        entry: "main".into(),
-        is_open: false,
-        excused: Vec::new(),
-        memory_model,
-        fences: Vec::new(),
+        memory_model: Some(memory_model),
+        outside: pihorn_c::Outside::Trusted,
+        ..Options::default()
     };
     lower(terms, &[Source { name: "p.i".into(), text: text.into(), original: None }], &options)
         .unwrap()

@@ -297,7 +297,7 @@ impl Report<'_> {
             "inferred": self.result.inferred,
             "static_nodes": self.result.conditions,
             "freedom": self.freedom,
-        "counterexamples": self.written.iter().map(|own| own.display().to_string()).collect_vec(),
+            "counterexamples": self.written.iter().map(crate::file_name::text).collect_vec(),
             "milliseconds": milliseconds(self.elapsed),
             "ending": summary::ending(self.result.ending),
             "warnings": self.result.warnings,

@@ -16,7 +16,10 @@ void __section_begin(void);
 void __section_end(void);
 
 /* Linux's errors. */
-enum { __EPERM = 1, __EAGAIN = 11, __ENOMEM = 12, __EBUSY = 16, __EINVAL = 22, __EDOM = 33, __ERANGE = 34, __EDEADLK = 35, __ENOTSUP = 95, __ETIMEDOUT = 110 };
+enum {
+    __EPERM = 1, __EAGAIN = 11, __ENOMEM = 12, __EBUSY = 16, __EINVAL = 22, __EDOM = 33, __ERANGE = 34,
+    __EDEADLK = 35, __EOVERFLOW = 75, __ENOTSUP = 95, __ETIMEDOUT = 110
+};
 
 static _Thread_local int __errno;
 int *__errno_location(void) { return &__errno; }
@@ -87,7 +90,9 @@ void *realloc(void *old, size_t size) {
     if (size) memmove(block, old, had < size ? had : size);
     free(old);
     /* It may grow in place. */
-    if (__builtin_reuses_addresses() && block) __note_allocated((size_t)block, size);
+    if (!__builtin_reuses_addresses() || !block) return block;
+    __note_allocated((size_t)block, size);
+    if (__address_of((size_t)block) == (size_t)old) __builtin_approximate("a block that grows in place");
     return block;
 }
 

@@ -84,6 +84,16 @@ impl<'a> Lowering<'a> {
                 });
                 Value { term: register, of: Type::Void.pointer() }
             }
+            ("apart", [_, _, _, _]) => {
+                let words: Vec<Term> = self.values(args)?.iter().map(|value| value.term).collect();
+                self.check_apart([words[0], words[1]], [words[2], words[3]], Term::FALSE);
+                Value::NONE
+            }
+            ("constant", [_, _]) => {
+                let values = self.values(args)?;
+                self.protect_block(values[0].term, values[1].term);
+                Value::NONE
+            }
             ("compute", [_, operands @ ..]) => self.compute(text, operands)?,
             ("square_root" | "scaled" | "logarithm", _) => self.on_floats(name, args)?,
             (_, []) => return Ok(self.setting(name).map(|holds| self.boolean(holds.into()))),

@@ -14,10 +14,15 @@ static void __use_stream(size_t stream, size_t closes) {
     if (closes && (!__shared(&__closed_stream) || __builtin_choice())) __atomic_store_n(&__closed_stream, stream, 5);
 }
 
-/* Writes to the standard streams succeed. */
+/* Writes to `stdout` and `stderr` succeed, until the program closes or replaces a descriptor of theirs. */
+static size_t __is_redirected;
+
 static int __unless_it_fails(const void *stream, int result) {
-    return (size_t)stream >= __stream_number(3) && __builtin_choice() ? -1 : result;
+    int is_safe = (size_t)stream - __stream_number(1) <= 16 && !__shared(&__is_redirected);
+    return !is_safe && __builtin_choice() ? -1 : result;
 }
+
+static int __to_stdout(int result) { return __unless_it_fails((void *)__stream_number(1), result); }
 
 /* The first `room` characters are kept, and all are counted. */
 struct __sink { char *to; size_t room, length; };
@@ -177,8 +182,10 @@ static int __format(char *to, size_t room, const char *format, __builtin_va_list
         case 's': case 'm': {
             const void *text = letter == 'm' ? strerror(__errno) : __builtin_va_arg(rest, void *);
             if (!text && !__builtin_checks("dereference")) text = most < 6 ? "" : "(null)", __is_long = 0;
-            if (__is_long) __put_wide(&__out, &__how, text, wcsnlen(text, most));
-            else __put_text(&__out, &__how, text, most == -1ul ? strlen(text) : strnlen(text, most));
+            size_t n = __is_long ? wcsnlen(text, most) : most == -1ul ? strlen(text) : strnlen(text, most);
+            if (room && n) __builtin_apart(to, __out.length + n < room ? __out.length + n : room, text, n);
+            if (__is_long) __put_wide(&__out, &__how, text, n);
+            else __put_text(&__out, &__how, text, n);
             break;
         }
         case 'p': {
@@ -231,13 +238,12 @@ int asprintf(char **to, const char *format, ...) { __builtin_va_list rest; __bui
 
 /* These functions have no body, since only their results matter, and few programs use those. */
 
-static int __result_of_printf(const char *format, ...) { __builtin_va_list rest; __builtin_va_start(rest); return vprintf(format, rest); }
+static int __result_of_printf(const char *format, ...) { __builtin_va_list rest; __builtin_va_start(rest); return __to_stdout(vprintf(format, rest)); }
 static int __result_of_fprintf(void *stream, const char *format, ...) { __builtin_va_list rest; __builtin_va_start(rest); return __unless_it_fails(stream, vprintf(format, rest)); }
-static int __result_of_puts(const char *text) { return strlen(text) + 1; }
+static int __result_of_puts(const char *text) { return __to_stdout(strlen(text) + 1); }
 static int __result_of_fputs(const char *text, void *stream) { return __unless_it_fails(stream, 1); }
-static int __result_of_putchar(int c) { return c & 255; }
+static int __result_of_putchar(int c) { return __to_stdout(c & 255); }
 static int __result_of_putc(int c, void *stream) { return __unless_it_fails(stream, c & 255); }
 static int __result_of_fputc(int c, void *stream) { return __unless_it_fails(stream, c & 255); }
 static int __result_of_fflush(void *stream) { return __unless_it_fails(stream ?: (void *)-1, 0); }
 static int __result_of_perror(const char *text) { return 0; }
-

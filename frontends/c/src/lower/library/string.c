@@ -65,8 +65,9 @@ char *strncpy(char *to, const char *from, size_t size) {
 char *stpncpy(char *to, const char *from, size_t n) { return strncpy(to, from, n) + strnlen(from, n); }
 
 char *strncat(char *to, const char *from, size_t most) {
-    size_t n = strnlen(from, most);
-    ((char *)memcpy(to + strlen(to), from, n))[n] = 0;
+    size_t n = strnlen(from, most), length = strlen(to);
+    if (n) __builtin_apart(to, length + n + 1, from, n);
+    ((char *)memmove(to + length, from, n))[n] = 0;
     return to;
 }
 
@@ -155,6 +156,7 @@ char *strerror(int number) {
     parts[2] = __builtin_compute("error_text", number, 2);
     parts[3] = __builtin_compute("error_text", number, 3) & 255;
     __builtin_known(*(char *)parts);
+    __builtin_constant(parts, 64ul);
     return (char *)parts;
 }
 

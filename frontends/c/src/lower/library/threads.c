@@ -295,8 +295,15 @@ int pthread_barrier_wait(unsigned *barrier) {
 
 int sem_init(int *semaphore, int is_shared, int value) { return value < 0 ? __fail(__EINVAL) : __init(semaphore, value); }
 int sem_destroy(int *semaphore) { return __touch(semaphore + 1); }
-int sem_post(int *semaphore) { __sync_fetch_and_add(semaphore, 1); return 0; }
 int sem_getvalue(int *semaphore, int *value) { *value = __atomic_load_n(semaphore, 0); return 0; }
+
+int sem_post(int *semaphore) {
+    __section_begin();
+    int value = *semaphore, is_full = value == 0x7fffffff;
+    *semaphore = value + !is_full;
+    __section_end();
+    return is_full ? __fail(__EOVERFLOW) : 0;
+}
 
 /* Whether it got one. */
 static int __lower(int *semaphore, int waits) {

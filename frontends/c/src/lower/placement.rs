@@ -1,0 +1,268 @@
+//! Operations whose result depends on where objects lie: the order of two objects, and arithmetic
+//! on an address beyond its known alignment.
+//!
+//! Objects have fixed addresses here, and the usual runs compute with those. Their lowering notes
+//! the operations that could tell. In the lowering of all runs, each of those may also see other
+//! addresses, and the run is approximate from there on.
+
+use std::collections::BTreeMap;
+
+use pihorn_clauses::{BitOp, Sort, Term, TermMap, TermSet};
+use rustc_hash::FxHashMap;
+
+use super::escape::{PointsTo, Target};
+use super::value::{Site, Value};
+use super::{Lowering, Outside, Runs};
+use crate::place::{LIBRARY_FILE, Location};
+use crate::program::Instruction;
+use crate::types::Type;
+use crate::words::Words;
+
+/// The alignment of a block of the heap, and of an array of at least this size.
+const NATURAL_ALIGNMENT: u64 = 16;
+
+/// Stands for the operator of a conversion to a narrower integer.
+const NARROWING: &str = "()";
+
+/// An operation, by its place and its operator.
+type Key = (Location, String);
+/// For each operation that depends on addresses, the operand that is one, and its known alignment.
+pub type Dependences = BTreeMap<Key, (usize, u64)>;
+
+#[derive(Default)]
+pub struct Notes<'a> {
+    /// The pointers that were converted to integers.
+    pub numbers: TermSet,
+    /// The integers that were stored to memory, and the registers into which integers were loaded.
+    pub stored: Vec<Term>,
+    pub loaded: Vec<Term>,
+    /// The results of `malloc` and of its kin that take no alignment.
+    pub plain_blocks: TermSet,
+    /// What variables of each name are aligned to.
+    alignments: FxHashMap<&'a str, u64>,
+    operations: Vec<Operation>,
+}
+
+struct Operation {
+    key: Key,
+    operands: [Term; 2],
+    result: Term,
+    is_on_pointers: bool,
+}
+
+fn is_order(operator: &str) -> bool {
+    matches!(operator, "<" | ">" | "<=" | ">=")
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn can_hold_address(&self, of: &Type) -> bool {
+        matches!(of, Type::Integer { .. }) && of.width(self.model) >= Some(self.model.width())
+    }
+
+    pub(super) fn note_alignment(&mut self, name: &'a str, of: &Type, declared: Option<u64>) {
+        let is_large = self.fixed_size(of).ok().is_none_or(|size| size >= NATURAL_ALIGNMENT);
+        let natural = if is_large { NATURAL_ALIGNMENT } else { 1 };
+        let alignment = natural.max(of.alignment(self.model, &self.layouts));
+        let known = self.placement.alignments.entry(name).or_default();
+        *known = alignment.max(declared.unwrap_or(1)).max(*known);
+    }
+
+    pub(super) fn note_operation(&mut self, operator: &str, operands: [&Value; 2], result: &Value) {
+        let is_on_pointers = operands.iter().all(|operand| operand.of.pointee().is_some());
+        let can_tell = is_order(operator)
+            || matches!(operator, "-" | "*" | "/" | "%" | "&" | ">>" | NARROWING);
+        if can_tell
+            && matches!(result.of, Type::Integer { .. })
+            && self.unit > 0
+            && self.options.outside != Outside::Competition
+        {
+            self.placement.operations.push(Operation {
+                key: (self.place.location(), operator.to_owned()),
+                operands: operands.map(|operand| operand.term),
+                result: result.term,
+                is_on_pointers,
+            });
+        }
+    }
+
+    /// Allows no proof if `pointer` plainly leads to an object that need not have the `wanted` alignment.
+    pub(super) fn doubt_alignment(&mut self, pointer: Term, wanted: u64) {
+        let known = match self.base(pointer) {
+            Some(base) => self
+                .variable_alignment(self.small(base).map_or(Target::AllocatedTo(base), Target::At)),
+            None => self.placement.plain_blocks.contains(&pointer).then_some(NATURAL_ALIGNMENT),
+        };
+        if known.is_some_and(|known| known < wanted) && !self.order.is_idle() {
+            self.doubt("the address of an object that is less aligned than this pointer needs");
+        }
+    }
+
+    /// `value`, which a conversion is about to cut down to `to`.
+    pub(super) fn before_narrowing(&mut self, value: Value, to: &Type) -> Value {
+        if !matches!(to, Type::Integer { .. })
+            || to.width(self.model) >= Some(self.model.width())
+            || value.of.width(self.model) != Some(self.model.width())
+            || matches!(value.of, Type::Float(_))
+        {
+            return value;
+        }
+        let mut operands = [value, self.integer(0, Type::INT)];
+        self.displace(NARROWING, &mut operands);
+        let [value, none] = operands;
+        if let Ok(result) = self.converted(value.clone(), to) {
+            self.note_operation(NARROWING, [&value, &none], &result);
+        }
+        value
+    }
+
+    /// Whether `term` is computed from one of `numbers`, other than through one of `ends`.
+    fn is_derived(&self, term: Term, numbers: &TermSet, ends: &TermSet) -> bool {
+        let (mut open, mut seen) = (vec![term], TermSet::default());
+        while let Some(term) = open.pop() {
+            if numbers.contains(&term) {
+                return true;
+            } else if self.terms.sort(term) != Sort::Bool
+                && !ends.contains(&term)
+                && seen.insert(term)
+            {
+                open.extend(self.terms.args(term));
+            }
+        }
+        false
+    }
+
+    /// The terms and registers that hold addresses as numbers.
+    fn numbers(&self, analysis: &PointsTo, ends: &TermSet) -> TermSet {
+        let (program, mut flows) = (&self.program, TermMap::<Vec<Term>>::default());
+        for statement in program.functions.iter().flat_map(|function| &function.body) {
+            match &statement.instruction {
+                Instruction::Assign(register, value) => {
+                    flows.entry(*register).or_default().push(*value)
+                }
+                Instruction::Call { result, callee, args } => {
+                    for function in analysis.callees(*callee).map(|id| &program.functions[id]) {
+                        let passed = function.parameters.iter().copied().zip(args.iter().copied());
+                        for (to, from) in passed.chain(result.zip(function.result)) {
+                            flows.entry(to).or_default().push(from);
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        // All of memory is one cell, for the loads that may give an address at all.
+        let memory = self.terms.fresh(Sort::BitVector(self.model.width()));
+        flows.insert(memory, self.placement.stored.clone());
+        let loads =
+            self.placement.loaded.iter().filter(|&&load| !analysis.targets(load).is_empty());
+        loads.for_each(|&load| flows.entry(load).or_default().push(memory));
+        let mut numbers = self.placement.numbers.clone();
+        loop {
+            let count = numbers.len();
+            flows.retain(|&to, from| {
+                let is_reached = from.iter().any(|&term| self.is_derived(term, &numbers, ends));
+                numbers.extend(is_reached.then_some(to));
+                !is_reached
+            });
+            if numbers.len() == count {
+                return numbers;
+            }
+        }
+    }
+
+    fn variable_alignment(&self, target: Target) -> Option<u64> {
+        let name = match target {
+            Target::AllocatedTo(register) => self.automatic.get(&register).copied().flatten(),
+            Target::At(address) => {
+                let is_there = |site| matches!(site, Site::Memory { address: start, .. } if start == self.size(address));
+                let mut symbols = self.symbols.iter();
+                symbols.find(|symbol| symbol.site.is_some_and(is_there)).map(|symbol| symbol.name)
+            }
+        };
+        self.placement.alignments.get(name?).copied()
+    }
+
+    fn alignment_of_target(&self, target: Target) -> u64 {
+        let mut functions = self.program.functions.iter();
+        let is_requested = functions.any(|function| {
+            &*function.name == "aligned_alloc"
+                && function.body.iter().any(|statement| {
+                    &*statement.place.file == LIBRARY_FILE
+                        && statement.instruction.target().map(Target::AllocatedTo) == Some(target)
+                })
+        });
+        let otherwise = if is_requested { 1 << 16 } else { NATURAL_ALIGNMENT };
+        self.variable_alignment(target).unwrap_or(otherwise)
+    }
+
+    pub(super) fn dependences_on_addresses(&self) -> Dependences {
+        let Notes { numbers, operations, .. } = &self.placement;
+        let orders_pointers =
+            |operation: &Operation| operation.is_on_pointers && is_order(&operation.key.1);
+        if numbers.is_empty() && !operations.iter().any(orders_pointers) {
+            return Dependences::new();
+        }
+        let analysis = PointsTo::new(self.terms, &self.program);
+        // No address is left in a quotient or the like, nor in the distance between two.
+        let (none, mut ends) = (TermSet::default(), TermSet::default());
+        let possible = self.numbers(&analysis, &none);
+        for Operation { key: (_, operator), operands, result, is_on_pointers } in operations {
+            let is_distance = *is_on_pointers
+                || operands.iter().all(|&operand| self.is_derived(operand, &possible, &none));
+            ends.extend((operator != "-" || is_distance).then_some(*result));
+        }
+        let (numbers, mut found) = (self.numbers(&analysis, &ends), Dependences::new());
+        for Operation { key, operands, is_on_pointers, .. } in operations {
+            let is_address = operands
+                .map(|operand| *is_on_pointers || self.is_derived(operand, &numbers, &ends));
+            let Some(side) = is_address.iter().position(|&is| is).filter(|_| key.1 != "-") else {
+                continue;
+            };
+            let [targets, others] = [side, 1 - side].map(|side| analysis.targets(operands[side]));
+            if is_order(&key.1) {
+                let are_apart = is_address == [true; 2] && targets.is_disjoint(&others);
+                found.extend(
+                    (are_apart && !targets.is_empty() && !others.is_empty())
+                        .then(|| (key.clone(), (0, 1))),
+                );
+            } else if let Some(alignment) =
+                targets.iter().map(|&target| self.alignment_of_target(target)).min()
+                && !self.is_within_alignment(&key.1, operands[1 - side], alignment)
+            {
+                found.insert(key.clone(), (side, alignment));
+            }
+        }
+        found
+    }
+
+    /// Whether the operation with `other` only looks at, or only clears, the bits below `alignment`.
+    fn is_within_alignment(&self, operator: &str, other: Term, alignment: u64) -> bool {
+        let is_low = |mask: Term| self.small(mask).is_some_and(|mask| mask < alignment);
+        match operator {
+            "&" => is_low(other) || is_low(self.terms.bits(BitOp::Not, &[other])),
+            "%" => self.small(other).is_some_and(|modulus| alignment.is_multiple_of(modulus)),
+            _ => false,
+        }
+    }
+
+    /// Lets a run move an operand to any address of its alignment, if the operation depends on that.
+    pub(super) fn displace(&mut self, operator: &str, operands: &mut [Value; 2]) {
+        let Runs::All(unusual) = self.runs else { return };
+        if unusual.addresses.is_empty() || self.order.is_idle() {
+            return;
+        }
+        let key = (self.place.location(), operator.to_owned());
+        let Some(&(side, alignment)) = unusual.addresses.get(&key) else { return };
+        let Value { term, of } = operands[side].clone();
+        let (moved, any) = (self.register(None, &of), self.register(None, &of));
+        self.emit(Instruction::Assign(moved, term));
+        let is_moved = self.choice();
+        self.only_if(is_moved, |lowering| {
+            lowering.approximate("the addresses that objects get");
+            lowering.emit(Instruction::Input(any));
+            let distance = lowering.binary(BitOp::Mul, any, lowering.like(alignment, any));
+            lowering.emit(Instruction::Assign(moved, lowering.plus(term, distance)));
+        });
+        operands[side].term = moved;
+    }
+}
