@@ -4,7 +4,7 @@
 int ioread32(void);
 
 int main(void) {
-    int k = ioread32(), i = 0, j = k + 5;
+    long long k = ioread32(), i = 0, j = k + 5;
     while (i < 3) {
         i++;
         j += 3;

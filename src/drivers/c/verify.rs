@@ -265,7 +265,10 @@ impl<'s> Search<'s> {
         others.extend(tests.then(|| Entrant {
             name: "testing",
             share: TESTING_SHARE,
-            start: Box::new(move |smt| Box::new(Testing::new(smt, program))),
+            // A long run would nearly always take one of the approximate steps of the other runs.
+            start: Box::new(move |smt| {
+                Box::new(Testing::new(smt, program.usual().unwrap_or(program)))
+            }),
         }));
         others.extend(tests.then(|| super::exploring::entrant(program)).flatten());
         if self.is_settled() || others.is_empty() {

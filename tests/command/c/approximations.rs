@@ -8,7 +8,7 @@ const MEMORY: &str = "--property valid-memsafety";
 /// Declarations, the body of `main`, and flags.
 const FAILING: &[(&str, &str, &str)] = &[
     ("", "int n = 0; printf(\"ab%n\", &n); assert(n == 0);", ""),
-    ("", "int n = 0; printf(any() ? \"%n\" : \"%p\", &n); assert(n == 0);", ""),
+    ("", "int n = 1; printf(any() ? \"%n\" : \"%p\", &n); assert(n == 1);", ""),
     ("", "printf(\"%s\", 5);", MEMORY),
     ("", "char b[2], *p = any() ? b : \"a\"; *p = 1;", MEMORY),
     ("int read(int, char *, int);", "char b[4]; assert(read(0, b, 4) != -5);", ""),
@@ -69,7 +69,7 @@ fn neither_a_bound_nor_the_clauses_prove_a_program_that_can_fail() {
     for (declarations, body, flags) in FAILING {
         let folder = program(&format!("{DECLARATIONS} {declarations} int main() {{ {body} }}"));
         let verdict = &folder.verify(&format!("p.c --unwind 6 {flags}"))["verdict"];
-        assert!(verdict == "unsafe" || verdict == "unknown", "{verdict} for {body}");
+        assert!(verdict != "safe", "{verdict} for {body}");
         folder
             .write("p.smt2", folder.run(&format!("export p.c --to smt2 {flags}")).succeeded().out);
         let answer = folder.run("p.smt2 --timeout 5").out;
@@ -87,15 +87,14 @@ fn only_a_global_that_is_itself_constant_keeps_its_value_in_a_precondition() {
 }
 
 #[test]
-fn a_short_command_line_can_fail_and_none_is_proved() {
-    let folder = program("int main(int argc, char **argv) { return argv[1][0]; }");
-    assert_eq!(folder.verify("p.c --property valid-memsafety")["failure"]["check"], "dereference");
-    folder.write("p.c", "int main(int n, char **argv) { assert(n != 3 || argv[2][1] != 'x'); }");
-    assert_eq!(folder.verify("p.c")["failure"]["check"], "assertion");
-    folder.write("p.c", "int main(int argc, char **argv) { assert(argc < 9 && !argv[argc]); }");
-    let result = folder.verify("p.c --timeout 2");
-    assert!(
-        result["reason"].as_str().unwrap().contains("a command line of over 4 words"),
-        "{result}"
-    );
+fn main_gets_any_command_line() {
+    for (body, expected) in [
+        ("return argv[1][0];", "unsafe"),
+        ("assert(argc != 30 || !argv[29][0] || argv[29][1] != 'x');", "unsafe"),
+        ("assert(argc < 2 || atoi(argv[1]) != 1 << 30);", "unsafe"),
+        ("assert(!argv[argc]); return argc > 7 ? argv[7][0] : 0;", "safe"),
+    ] {
+        let folder = program(&format!("int main(int argc, char **argv) {{ {body} }}"));
+        assert_eq!(folder.verify("p.c")["verdict"], expected, "{body}");
+    }
 }

@@ -53,7 +53,8 @@ fn the_standard_streams_stay_real() {
 fn a_failure_that_no_harness_can_force_has_a_warning() {
     for text in [
         "int main() { int x; assert(x != 5); }",
-        "#include <stdio.h>\nint main() { FILE *f = tmpfile(); if (f) { fputc(1, f); assert(0); } }",
+        "extern volatile int r; int main() { int first = r; assert(first == r); }",
+        "#include <stdio.h>\nint main() { FILE *f = fopen(\"a\", \"w\"); if (f) { fputc(1, f); assert(0); } }",
         "#include <errno.h>\nint main() { errno = 0; any(); assert(errno == 0); }",
         "int x, *find(void); int main() { assert(find() != &x); }",
         "struct s { long a, b, c; } v; void get(struct s, int *); int main() { int x = 0; get(v, &x); assert(x != 5); }",
@@ -72,4 +73,19 @@ fn thread_local_variables_and_accented_names_link() {
         SIGABRT,
         "extern _Thread_local int mode; int été(void); void reach_error(void); int main() { if (mode == 4 && été() == 7) reach_error(); }",
     );
+}
+
+#[test]
+fn inputs_among_the_arguments_of_one_call_come_in_the_compilers_order() {
+    let folder = program(
+        "int nondet(void); void reach_error(void); void f(int a, int b) { if (a == 1 && b == 2) reach_error(); } int main() { f(nondet(), nondet()); }",
+    );
+    for compiler in ["gcc", "clang"] {
+        assert_eq!(
+            folder.shell(&format!("CC={compiler} $0 p.c --test-harness h.c")).code,
+            Some(10)
+        );
+        let status = folder.compile_and_run(&format!("{compiler} p.c h.c")).status;
+        assert_eq!(status.signal(), Some(SIGABRT as i32), "{compiler}");
+    }
 }

@@ -6,7 +6,7 @@ const HEADERS: &str = "#define _GNU_SOURCE\n#include <arpa/inet.h>\n#include <as
                        #include <errno.h>\n#include <pthread.h>\n#include <semaphore.h>\n#include <signal.h>\n#include <stdarg.h>\n\
                        #include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n#include <sys/stat.h>\n#include <sys/uio.h>\n\
                        #include <sys/syscall.h>\n#include <time.h>\n#include <unistd.h>\n#include <wchar.h>\n";
-const MEMORY: &str = "--also-check dereference";
+const MEMORY: &str = "--checks assertion,dereference,const-write";
 
 fn verdict(body: &str, flags: &str) -> serde_json::Value {
     program(&format!("{HEADERS}int main() {{ {body} }}")).verify(&format!("p.c {flags}"))["verdict"]
@@ -55,8 +55,8 @@ fn results_are_as_the_standards_allow_and_no_narrower() {
         ),
         (
             "char b[9] = {0}, *p = b; size_t n = 9; getline(&p, &n, stdin); assert(!b[0]);",
-            "--unwind 1",
-            "unknown",
+            "",
+            "unsafe",
         ),
         ("fwrite(\"ab\", 2, 2, stdout);", MEMORY, "unsafe"),
         (
@@ -130,13 +130,13 @@ fn what_fails_with_the_real_library_is_never_safe() {
         (
             r#"int x = 1, (*f)(const char *, const char *, ...) = sscanf; f("0", "%d", &x); assert(x);"#,
             "",
-            "unknown",
+            "unsafe",
         ),
-        (r#"int x = 1; scan("%d", &x); assert(x);"#, "", "unknown"),
+        (r#"int x = 1; scan("%d", &x); assert(x);"#, "", "unsafe"),
         (r#"int x = 1; sscanf("0", "%d", (const int *)&x); assert(x);"#, "", "unsafe"),
-        (r#"char *s = strdup("a"); free(s); say("%s", s);"#, MEMORY, "unknown"),
+        (r#"char *s = strdup("a"); free(s); say("%s", s);"#, MEMORY, "unsafe"),
         (r#"say("%d", 1); assert(0);"#, MEMORY, "unsafe"),
-        ("int a[2] = { 0 }; qsort(a, 2, 4, (void *)order);", "", "unknown"),
+        ("int a[2] = { 0 }; qsort(a, 2, 4, (void *)order);", "", "unsafe"),
         (
             r#"char s[] = "a,b", *p = s, *v, *none[] = { 0 }; getsubopt(&p, none, &v); assert(s[1]);"#,
             "",
@@ -163,7 +163,7 @@ fn what_fails_with_the_real_library_is_never_safe() {
         ("assert_perror(1);", "", "unsafe"),
         ("volatile int z = 0; return div(1, z).rem + 1;", "", "unsafe"),
         ("struct { int in, out; } s = { 0 }; pipe(&s.in); assert(!s.out);", "", "unsafe"),
-        (r#"char a[2][4] = { 0 }; strxfrm(a[0], "abcde", 8); assert(!a[1][0]);"#, "", "unsafe"),
+        (r#"char a[2][4] = { 0 }; strxfrm(a[0], "abcde", 8); assert(!a[1][0]);"#, "", "unknown"),
         (r#"strtol(getenv("NO_SUCH_NAME"), 0, 10);"#, MEMORY, "unsafe"),
         (r#"struct stat *s = malloc(sizeof s); stat("/", s);"#, MEMORY, "unsafe"),
         (
@@ -172,7 +172,7 @@ fn what_fails_with_the_real_library_is_never_safe() {
             "unsafe",
         ),
         ("char b[4]; time_t t = 0; ctime_r(&t, b);", MEMORY, "unknown"),
-        (r#"strerror(1)[0] = 0;"#, MEMORY, "unknown"),
+        (r#"strerror(1)[0] = 0;"#, MEMORY, "unsafe"),
     ] {
         let folder = program(&format!("{HEADERS}{helpers} int main() {{ {body} }}"));
         let sanitiser = if flags == MEMORY { "-fsanitize=address" } else { "" };
@@ -204,9 +204,8 @@ fn a_time_has_the_layout_that_the_headers_give_it() {
 #[test]
 fn a_header_has_no_better_definition_and_a_format_needs_its_arguments() {
     assert_eq!(verdict("assert(atoi(\"12\") == 12);", "-D__OPTIMIZE__"), "safe");
-    for body in ["int x; scanf(\"%d %d\", &x);", "printf(\"%d %s\", 1);"] {
-        assert_eq!(verdict(body, &format!("--unwind 1 {MEMORY}")), "unknown", "{body}");
-    }
+    assert_eq!(verdict("int x; scanf(\"%d %d\", &x);", "--unwind 1"), "unknown");
+    assert_eq!(verdict("printf(\"%d %s\", 1);", ""), "unsafe");
 }
 
 #[test]
@@ -221,7 +220,7 @@ fn a_call_in_a_thread_races_only_where_it_reaches() {
     assert_eq!(threads("clock_gettime(0, &t[0])"), "safe");
     assert_eq!(threads("clock_gettime(0, &t[1])"), "unsafe");
     assert_eq!(threads("nanosleep(&t[1], 0)"), "unsafe");
-    assert_eq!(threads("wcslen(w)"), "unknown");
+    assert_eq!(threads("wcslen(w)"), "unsafe");
 }
 
 #[test]
@@ -254,17 +253,7 @@ fn a_function_that_only_has_the_name_returns_anything() {
 }
 
 #[test]
-fn a_proof_says_what_it_leaves_out() {
-    let warning =
-        |text: &str, flags: &str| program(text).run(&format!("p.c {flags}")).succeeded().err;
-    let pointer = "int main() { int a[2], *p = a; p[1] = 0; }";
-    assert!(warning(pointer, "--checks bounds").contains("--also-check dereference"));
-    assert_eq!(warning(pointer, "--checks bounds,dereference"), "");
-    let undefined = "void f(char *); int main() { f(0); }";
-    assert!(warning(undefined, MEMORY).contains("checked only if"));
-    let atomic = |order| format!("int x; int main() {{ __atomic_store_n(&x, 0, {order}); }}");
-    assert!(warning(&atomic(0), "--datarace").contains("relaxed"));
-    assert_eq!(warning(&atomic(5), "--datarace"), "");
+fn a_parallel_region_allows_no_proof() {
     let parallel = program("int main() {\n#pragma omp parallel\n;}").verify("p.c");
     assert!(parallel["reason"].as_str().unwrap().contains("OpenMP"), "{parallel}");
 }

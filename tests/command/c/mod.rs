@@ -1,10 +1,14 @@
 //! The commands on C programs.
 
 mod approximations;
+mod defaults;
 mod dialects;
 mod harness;
+mod language;
 mod libc;
+mod libc_random;
 mod places;
+mod planted;
 mod random;
 mod tasks;
 mod thread_semantics;

@@ -114,7 +114,7 @@ fn the_library_takes_part_in_races() {
         "puts(b);",
         "snprintf(c, 8, \"%s\", b);",
         "write(1, b, 2);",
-        "fwrite(b, 1, 2, 0);",
+        "fwrite(b, 1, 2, stdout);",
         "strtol(b, 0, 10);",
     ] {
         expect("unsafe", "--datarace", &pair(declared, [read, "b[1] = '3';"], ""));
@@ -148,12 +148,16 @@ pthread_once_t o; void nothing(void) {}";
 #[test]
 fn reports_speak_of_the_users_code() {
     let copied = pair("char b[4];", ["strcpy(b, \"a\");", "assert(b[0] != 'b');"], "");
-    expect_words("--unwind 3", &copied, &["unknown: p.c:12:", "size is large or no constant"]);
+    expect_words(
+        "--mm sc --unwind 3",
+        &copied,
+        &["unknown: p.c:12:", "size is large or no constant"],
+    );
     let keys = "pthread_key_t k; for (int i = 0; i < 9; i++) pthread_key_create(&k, 0);";
     expect_words("--unwind 10", &pair("", ["", keys], ""), &["p.c:15:", "more than 8 keys"]);
     let declared = "struct S { long a, b; } x, y = {1, 2}; struct { int a:4, b:4; } s; int *q;";
     let torn = pair(declared, ["x = y;", "struct S v = x; assert(!v.a == !v.b);"], "");
-    expect_words("", &torn, &["bytes 0 to 7 of x = 1", "reads bytes 8 to 15 of x: "]);
+    expect_words("--mm sc", &torn, &["bytes 0 to 7 of x = 1", "reads bytes 8 to 15 of x: "]);
     expect_words(
         "",
         &pair(declared, ["s.b = -2;", ""], "assert(!s.b);"),

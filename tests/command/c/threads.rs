@@ -52,7 +52,7 @@ fn endless_mutual_exclusion_is_proved_refuted_and_repaired() {
         [(PETERSON, "tso", &[11][..]), (PETERSON, "pso", &[10, 11, 15]), (DEKKER, "tso", &[11, 16])]
     {
         let folder = program(text);
-        assert_eq!(folder.verify("p.c")["verdict"], "safe");
+        assert_eq!(folder.verify("p.c --mm sc")["verdict"], "safe");
         let result = folder.verify(&format!("p.c --mm {model} --suggest-fences"));
         let lines: Vec<u64> = result["fences"]["lines"]
             .as_array()
@@ -85,7 +85,7 @@ fn no_fence_is_suggested_for_a_failure_that_needs_no_buffer() {
 #[test]
 fn a_trace_shows_when_a_store_becomes_visible() {
     let folder = program(STORE_BUFFERING);
-    assert_eq!(folder.verify("p.c")["verdict"], "safe");
+    assert_eq!(folder.verify("p.c --mm sc")["verdict"], "safe");
     let result = folder.verify("p.c --mm tso");
     let trace = result["failure"]["trace"].as_array().unwrap();
     let buffered = trace.iter().position(|own| own["event"] == "buffer").unwrap();
@@ -120,7 +120,7 @@ fn a_race_and_a_deadlock_name_their_threads_and_lines() {
     folder.write("q.c", CROSSED);
     let out = folder.run("q.c --deadlock").out;
     assert!(out.ends_with("for ever:\n  main      q.c:14  waits to lock right\n  thread 1  q.c:5   waits to lock left\n"), "{out}");
-    assert_eq!(folder.verify("q.c --datarace")["verdict"], "safe");
+    assert_eq!(folder.verify("q.c --checks race")["verdict"], "safe");
 }
 
 #[test]

@@ -161,7 +161,7 @@ fn z3_agrees_on_exported_clauses() {
     };
     let shifted = "int main() { unsigned x = any(); for (int i = 0; i < 2; i++) x = x << 1 ^ 2; assert(x % 2 == 0); }";
     for (text, flags, answer) in [
-        (UNBOUNDED, "", "sat"),
+        (UNBOUNDED, "--checks assertion", "sat"),
         (&UNBOUNDED.replace("i == j", "j != 3"), "", "unsat"),
         (&recursive("!= -1 || n > 300").replace("1 + sum", "sum"), "", "sat"),
         (&recursive("!= 2"), "", "unsat"),

@@ -49,7 +49,12 @@ impl<'a> Lowering<'a> {
         let takes_more = matches!(&self.symbols[id].of, Type::Function(own) if own.is_variadic)
             || uses.last().is_some_and(|own| matches!(own, Use::Printed | Use::Scanned));
         let fits = args.len() == uses.len() || (takes_more && args.len() > uses.len());
-        (fits && (is_system || label.contains(name))).then_some(Described { name, uses, args })
+        let is_alike = is_implicit || uses::is_declared_by(name, &self.symbols[id].of);
+        (fits && (is_system || (is_alike && label.contains(name)))).then_some(Described {
+            name,
+            uses,
+            args,
+        })
     }
 
     fn checks_races(&self) -> bool {

@@ -141,6 +141,7 @@ impl<'a> Lowering<'a> {
             },
             ..Code::default()
         };
+        self.program.parses_numbers |= self.unit == 0 && matches!(name, "atoi" | "__integer");
         parameters.extend(result.filter(|_| !is_scalar));
         let is_section = self.needs.threads && definition.is_some() && is_atomic_function(name);
         self.code.is_entry = self.entry == Some(id);

@@ -268,6 +268,7 @@ impl<'a> Lowering<'a> {
             assumptions: Default::default(),
             out_of_memory: None,
             reads_devices: false,
+            parses_numbers: false,
             usual: None,
         };
         Lowering {

@@ -189,7 +189,12 @@ impl<'a> Lowering<'a> {
             order.iter().for_each(|operand| _ = self.order.evaluated.remove(&key(operand)));
             let evaluate = |lowering: &mut Self| {
                 for operand in order {
-                    let Value { term, of } = lowering.value(operand)?;
+                    let Value { mut term, of } = lowering.value(operand)?;
+                    if let Type::Record(_) = of {
+                        let (from, size) = (term, lowering.size_of(&of)?);
+                        term = lowering.stack_object(size);
+                        lowering.emit(Instruction::Copy { to: term, from, size });
+                    }
                     let result = results
                         .entry(key(operand))
                         .or_insert_with(|| Value { term: lowering.register(None, &of), of });

@@ -202,7 +202,8 @@ impl<'a> Lowering<'a> {
         // The library gives way to the user, but not to a system header's inline definition. A weak or an
         // inline definition gives way to any other.
         let is_shortcut = self.place.is_system && specifiers.has("inline");
-        let was_defined = symbol.has_definition() && (symbol.unit > 0 || is_shortcut);
+        let was_defined =
+            symbol.has_definition() && (symbol.unit > 0 || self.unit == 0 || is_shortcut);
         let gives_way = specifiers.has("inline") || symbol.weak_in == Some(self.unit);
         let defines =
             (declaration.body.is_some() || initialiser.is_some()) && !(was_defined && gives_way);

@@ -8,7 +8,7 @@ use pihorn_clauses::Term;
 use super::call::Argument;
 use super::intrinsic::{OUTPUT, is_input, is_intrinsic};
 use super::symbols::{Symbol, SymbolId};
-use super::uses::{Use, is_reserved, possible_results};
+use super::uses::{Use, is_reserved};
 use super::value::Value;
 use super::{Lowering, Outside};
 use crate::place::Result;
@@ -58,8 +58,9 @@ impl Lowering<'_> {
         let is_function = |own: &Value| matches!(own.of.pointee(), Some(Type::Function(_)));
         // Null and `SIG_IGN` are none.
         let mut passed = values.iter().chain(args.iter().map(|own| &own.0));
-        let is_libc =
-            is_system || call.is_some() || (possible_results(name).is_some() && is_reserved(name));
+        let is_libc = is_system
+            || call.is_some()
+            || (is_reserved(name) && values.is_empty() && self.symbols[id].label == name);
         if (is_libc || self.options.outside == Outside::Competition)
             && passed.any(|own| is_function(own) && self.small(own.term).is_none_or(|own| own > 1))
         {

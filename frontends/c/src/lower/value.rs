@@ -147,6 +147,11 @@ impl<'a> Lowering<'a> {
             }
             (_, Site::Memory { address: term, .. }, None) => {
                 self.last_structure = name.map(|name| (term, name.to_owned()));
+                self.order.note(&Instruction::Load {
+                    register: term,
+                    from: term,
+                    is_atomic: false,
+                });
                 Value { term, of }
             }
             (_, Site::Memory { address, bits: None }, Some(width)) => {

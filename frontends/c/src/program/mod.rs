@@ -154,6 +154,8 @@ pub struct Program {
     pub(crate) out_of_memory: Option<Term>,
     /// Whether a volatile read may give any value.
     pub(crate) reads_devices: bool,
+    /// Whether it has the library read a number from text.
+    pub(crate) parses_numbers: bool,
     pub(crate) usual: Option<Box<Program>>,
 }
 

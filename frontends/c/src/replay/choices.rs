@@ -47,6 +47,8 @@ pub struct Chance<'c> {
     /// The same for how often a store stays in its buffer.
     delays: u32,
     threads: u64,
+    /// Whether memory that is first read at its start holds a number as text.
+    has_numerals: bool,
 }
 
 pub struct Chooser<'c> {
@@ -95,6 +97,12 @@ impl Chance<'_> {
         };
         truncated(value, width)
     }
+
+    /// An `int` in decimal, with the zero that ends it. Sizes wrap around at powers of two.
+    fn numeral(&mut self) -> String {
+        let power = 1 << (31 - self.rng.u32(..5).pow(2));
+        format!("{}\0", if self.rng.bool() { self.value(32) as i32 } else { power })
+    }
 }
 
 impl<'c> Chooser<'c> {
@@ -127,6 +135,7 @@ impl<'c> Chooser<'c> {
             zeros,
             delays,
             threads: MAIN_THREAD,
+            has_numerals: program.parses_numbers && seed % 3 > 0,
         };
         Chooser { chance: Some(chance), ..Chooser::listed(&Choices::default()) }
     }
@@ -208,7 +217,14 @@ impl<'c> Chooser<'c> {
     pub fn byte(&mut self, choice: usize, offset: u64) -> u8 {
         let bytes = &mut self.made.values[choice].bytes;
         if let Some(chance) = self.chance.as_mut().filter(|_| !bytes.contains_key(&offset)) {
-            bytes.extend((offset & !3..).zip((chance.value(32) as u32).to_le_bytes()));
+            if chance.has_numerals && offset == 0 && bytes.is_empty() {
+                let text = chance.numeral();
+                bytes.extend(
+                    (0..text.len().next_multiple_of(4) as u64).zip(text.bytes().chain([0; 3])),
+                );
+            } else {
+                bytes.extend((offset & !3..).zip((chance.value(32) as u32).to_le_bytes()));
+            }
         }
         bytes.get(&offset).copied().unwrap_or(0)
     }

@@ -314,7 +314,8 @@ impl Unwinder<'_> {
                             *self.passes.get(&(function, at)).unwrap_or(&self.bound.passes);
                         *count += match () {
                             () if *last != guard
-                                || self.bound.is_strict
+                                || (self.bound.is_strict
+                                    && !self.program.functions[function].is_library)
                                 || earlier.threads != activity.threads =>
                             {
                                 TURNS_WITHOUT_A_TEST

@@ -59,6 +59,7 @@ fn verify_units(units: &[&str], model: DataModel, checks: Checks) -> Outcome {
         Ok(program) => program,
         Err(error) => return Outcome::Refused(error),
     };
+    let program = program.usual().unwrap_or(&program).clone();
     let unwound =
         unwind(&terms, &program, &Bound { passes: PASSES, ..Bound::default() }, &budget).unwrap();
     let mut circuit = Circuit::new(&terms);

@@ -100,16 +100,16 @@ static _Thread_local int __put_back;
 
 int __after_ungetc(int result, int c, void *stream) { return c == -1 ? -1 : (__put_back = (c & 255) + 1) - 1; }
 
-static int __character(int result) {
+static int __character_read(int result) {
     __builtin_known(result >= -1 && result <= 255);
     if (__put_back && __put_back != result + 1) __builtin_approximate("what is read after `ungetc`");
     __put_back = 0;
     return result;
 }
 
-int __after_getchar(int result) { return __character(result); }
-int __after_getc(int result, void *stream) { return __character(result); }
-int __after_fgetc(int result, void *stream) { return __character(result); }
+int __after_getchar(int result) { return __character_read(result); }
+int __after_getc(int result, void *stream) { return __character_read(result); }
+int __after_fgetc(int result, void *stream) { return __character_read(result); }
 
 void *__after_tmpfile(void *result) {
     __builtin_approximate("what a temporary file holds");

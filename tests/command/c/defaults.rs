@@ -1,0 +1,333 @@
+//! What counts as a failure with no flag, and that nothing is assumed in silence.
+
+use super::program;
+
+const HEADERS: &str = "#include <assert.h>\n#include <pthread.h>\n#include <stdatomic.h>\n#include <stdint.h>\n\
+                       #include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n#include <unistd.h>\n\
+                       int nondet_int(void); void __VERIFIER_assume(int);\n";
+
+/// Declarations, the body of `main`, and `safe`, the check that fails, or a part of the reason for `unknown`.
+type Case<'c> = (&'c str, &'c str, &'c str);
+
+#[track_caller]
+fn check(flags: &str, cases: &[Case]) {
+    for (declarations, body, expected) in cases {
+        let folder = program(&format!("{HEADERS}{declarations}\nint main(void) {{ {body} }}"));
+        let result = folder.verify(&format!("p.c {flags}"));
+        let agrees = match result["verdict"].as_str().unwrap() {
+            "unsafe" => result["failure"]["check"] == *expected,
+            "unknown" => {
+                expected.contains(' ') && result["reason"].as_str().unwrap().contains(expected)
+            }
+            verdict => verdict == *expected,
+        };
+        assert!(agrees, "expected {expected} of {declarations} {body}\n{result}");
+    }
+}
+
+#[test]
+fn allocation_may_fail_and_a_freed_address_may_come_back() {
+    check(
+        "",
+        &[
+            ("", "*(int *)malloc(4) = 1;", "dereference"),
+            ("", "int *p = malloc(4); if (!p) abort(); *p = 1;", "safe"),
+            ("", "int *p = malloc(4); if (p) abort();", "abort"),
+            (
+                "",
+                "char *p = malloc(4), *q; if (!p) return 0; if (!(q = realloc(p, 8))) *p = 1;",
+                "safe",
+            ),
+            (
+                "",
+                "char *p = malloc(4); uintptr_t old = (uintptr_t)p; free(p); assert(!old || old != (uintptr_t)malloc(4));",
+                "assertion",
+            ),
+            (
+                "",
+                "char *p = malloc(4), *q = p ? realloc(p, 8) : 0; if (q && q == p) *p = 1;",
+                "grows in place",
+            ),
+        ],
+    );
+    check("--checks dereference", &[("", "*(int *)malloc(4) = 1;", "safe")]);
+}
+
+#[test]
+fn what_the_sanitizers_miss_fails_too() {
+    check(
+        "",
+        &[
+            ("struct { char name[4]; int more; } s;", "strcpy(s.name, \"four\");", "bounds"),
+            ("struct { char name[4]; int more; } s;", "memset(s.name, 0, sizeof s);", "safe"),
+            ("", "int i = 0, a[2]; a[i] = i++;", "unsequenced"),
+            ("", "int i = 0; i = i++;", "unsequenced"),
+            (
+                "int same(int x) { return x; }",
+                "int i = 0; i = same(i++); i = (i++, 1) + (i && 0); i += i;",
+                "safe",
+            ),
+            ("", "char b[9] = \"ab\"; snprintf(b, 9, \"%s!\", b);", "overlap"),
+            ("", "char b[9] = \"ab\"; snprintf(b + 4, 5, \"%s!\", b);", "safe"),
+            ("", "FILE *f = fopen(\"a\", \"r\"); if (f) fclose(f), fgetc(f);", "stream"),
+            ("", "strerror(1)[0] = 0;", "const-write"),
+            ("struct s { int a, b; } *p;", "return &p->b == 0;", "pointer-overflow"),
+            ("", "int a[2] = {0}, *p = a; return p[(1ul << 62) + 1];", "pointer-overflow"),
+            ("__attribute__((returns_nonnull)) int *f(void) { return 0; }", "f();", "argument"),
+        ],
+    );
+}
+
+#[test]
+fn what_the_sanitizers_accept_or_are_told_to_is_safe() {
+    check(
+        "",
+        &[
+            (
+                "struct text { int n; char bytes[1]; };",
+                "struct text *t = malloc(16); if (t) t->bytes[5] = 0;",
+                "safe",
+            ),
+            ("struct s { int a, b; };", "assert((size_t)&((struct s *)0)->b == 4);", "safe"),
+            (
+                "__attribute__((no_sanitize(\"signed-integer-overflow\"))) int next(int x) { return x + 1; }",
+                "next(nondet_int());",
+                "safe",
+            ),
+            (
+                "#pragma CPROVER check push\n#pragma CPROVER check disable \"signed-overflow\"\nint next(int x) { return x + 1; }\n#pragma CPROVER check pop",
+                "next(nondet_int());",
+                "safe",
+            ),
+            ("int next(int x) { return x + 1; }", "next(nondet_int());", "signed-overflow"),
+        ],
+    );
+}
+
+#[test]
+fn misuse_of_threads_fails() {
+    let mutex = "pthread_mutex_t m = PTHREAD_MUTEX_INITIALIZER; pthread_cond_t c = PTHREAD_COND_INITIALIZER; pthread_t t; int x;
+        void *set(void *p) { pthread_mutex_lock(&m); x = 1; if (p) pthread_cond_signal(&c); pthread_mutex_unlock(&m); return 0; }
+        void await(void) { pthread_mutex_lock(&m); while (!x) pthread_cond_wait(&c, &m); pthread_mutex_unlock(&m); }";
+    check(
+        "",
+        &[
+            (mutex, "pthread_mutex_unlock(&m);", "pthread"),
+            (mutex, "pthread_mutex_lock(&m); pthread_mutex_destroy(&m);", "pthread"),
+            (
+                mutex,
+                "pthread_create(&t, 0, set, 0); pthread_join(t, 0); pthread_join(t, 0);",
+                "pthread",
+            ),
+            (mutex, "pthread_create(&t, 0, set, 0); x = 2;", "race"),
+            (mutex, "pthread_create(&t, 0, set, 0); await();", "deadlock"),
+            (mutex, "pthread_create(&t, 0, set, &t); await();", "safe"),
+        ],
+    );
+    let wide = "__int128 x; pthread_t t; void *set(void *p) { x = -1; return p; }";
+    check(
+        "--mm sc",
+        &[(
+            wide,
+            "pthread_create(&t, 0, set, 0); __int128 y = x; assert(y == 0 || y == -1);",
+            "assertion",
+        )],
+    );
+}
+
+#[test]
+fn reads_of_uninitialised_memory_count_on_request() {
+    let cases = [
+        ("", "int x; return x;", "uninitialised"),
+        ("", "int *p = malloc(8); if (p) *p = 0; return p ? p[1] : 0;", "uninitialised"),
+        ("struct s { char a; int b; };", "struct s v, w; v.b = 1; w = v; return w.b;", "safe"),
+        (
+            "struct s { char a; int b; };",
+            "struct s v, w; v.b = 1; w = v; return w.a;",
+            "uninitialised",
+        ),
+        ("", "goto past; int x = 1; past: return x;", "uninitialised"),
+        ("", "int x; scanf(\"%d\", &x); return x;", "uninitialised"),
+        ("", "int x; return scanf(\"%d\", &x) == 1 ? x : 0;", "safe"),
+        ("", "char b[4]; return read(0, b, 4) > 2 ? b[3] : 0;", "uninitialised"),
+        ("", "char b[4]; return read(0, b, 4) > 3 ? b[3] : 0;", "safe"),
+        ("", "struct { int a : 2, b : 2; } s; s.a = 0; return s.b;", "a part of a byte"),
+    ];
+    check("--also-check uninitialised", &cases);
+    check("", &cases.map(|(declarations, body, _)| (declarations, body, "safe")));
+}
+
+#[test]
+fn a_function_without_a_body_may_write_all_that_it_can_reach() {
+    let conditional = [
+        (
+            "int count; void bump(void);",
+            "bump(); assert(!count);",
+            "safe if `bump` does not write `count`",
+        ),
+        (
+            "void keep(int *), later(void);",
+            "int x; keep(&x); x = 0; later(); assert(!x);",
+            "`later` does not write `x`",
+        ),
+        (
+            "void look(int *const *);",
+            "int x = 0, *p = &x; look(&p); assert(!x);",
+            "`look` does not write `x`",
+        ),
+        (
+            "static void bad(void) { abort(); } void enrol(void (*)(void));",
+            "enrol(bad);",
+            "`enrol` does not call `bad`",
+        ),
+    ];
+    check("", &conditional);
+    check(
+        "--trust-externals",
+        &conditional.map(|(declarations, body, _)| (declarations, body, "safe")),
+    );
+    check(
+        "",
+        &[
+            ("static int count; void bump(void);", "count = 1; bump(); assert(count);", "safe"),
+            ("int count; __attribute__((pure)) int look(void);", "look(); assert(!count);", "safe"),
+            ("__attribute__((const)) int hash(int);", "assert(hash(1) == hash(1));", "safe"),
+            ("void fill(int *);", "int x = 0; fill(&x); assert(!x);", "assertion"),
+        ],
+    );
+}
+
+#[test]
+fn a_volatile_read_gives_any_value_where_something_else_writes() {
+    check(
+        "",
+        &[
+            (
+                "extern volatile int status;",
+                "int first = status; assert(first == status);",
+                "assertion",
+            ),
+            (
+                "#define PORT (*(volatile int *)0x40001000)",
+                "PORT = 1; assert(PORT == 1);",
+                "assertion",
+            ),
+            ("#define PORT (*(volatile int *)0x40001000)", "PORT = PORT | 1;", "safe"),
+            ("volatile int ticks; void handler(void) { ticks++; }", "assert(!ticks);", "assertion"),
+            (
+                "volatile int done, *flag = &done; void handler(void) { *flag = 1; }",
+                "assert(!done);",
+                "assertion",
+            ),
+            ("volatile int own;", "own = 1; assert(own);", "safe"),
+        ],
+    );
+}
+
+#[test]
+fn a_proof_covers_each_order_of_evaluation() {
+    let counter = "static int n; static int next(void) { return ++n; } static int less(int a, int b) { return a < b; }";
+    check(
+        "",
+        &[
+            (counter, "assert(less(next(), next()));", "assertion"),
+            (counter, "assert(!less(next(), next()));", "assertion"),
+            (counter, "assert(n + next() == 1);", "assertion"),
+            (counter, "assert(next() + next() == 3);", "safe"),
+            (
+                "struct s { int a; } g; int set(void) { return g.a = 1; } int get(struct s v, int z) { return v.a; }",
+                "assert(get(g, set()));",
+                "assertion",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn no_proof_rests_on_the_addresses_that_objects_get() {
+    let addresses = "the addresses that objects get";
+    check(
+        "",
+        &[
+            ("", "int a, b; assert(&a < &b);", addresses),
+            ("", "assert((uintptr_t)malloc(1) % 64 == 0);", addresses),
+            ("", "assert((uintptr_t)malloc(1) % 16 == 0);", "safe"),
+            ("_Alignas(64) char line[64];", "assert(((uintptr_t)line & 63) == 0);", "safe"),
+            (
+                "int table[7]; uintptr_t key(void *p) { return (uintptr_t)p; }",
+                "int x; table[key(&x) / 8 % 7] = 1;",
+                "safe",
+            ),
+            (
+                "",
+                "char *p = malloc(80); if (p) ((char *)((uintptr_t)p + 63 & ~63ul))[79] = 0;",
+                addresses,
+            ),
+            ("", "char b[5]; *(int *)b = 1;", "less aligned"),
+        ],
+    );
+}
+
+#[test]
+fn assumptions_that_no_run_passes_verify_nothing() {
+    check(
+        "",
+        &[
+            (
+                "",
+                "int x = nondet_int(); __VERIFIER_assume(x > 1); __VERIFIER_assume(x < 1); assert(0);",
+                "no run passes",
+            ),
+            ("", "if (!malloc(1)) return 0; __VERIFIER_assume(0);", "no run passes"),
+            (
+                "",
+                "int x = nondet_int(); __CPROVER_assume(x > 1); __CPROVER_assert(x, \"\");",
+                "safe",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn what_has_no_meaning_yet_allows_no_proof() {
+    let relaxed = "atomic_int x; pthread_t t; void *set(void *p) { atomic_store_explicit(&x, 1, memory_order_relaxed); return p; }";
+    let starts = "pthread_create(&t, 0, set, 0); assert(x < 2);";
+    check(
+        "",
+        &[
+            ("", "int x = 0; /*@ assert x == 1; */", "an ACSL annotation"),
+            ("", "int x = 0; /*@ assert x == 0; */ assert(x);", "assertion"),
+            ("", "char b[2]; __CPROVER_havoc_object(b);", "this call of `__CPROVER_havoc_object`"),
+            (relaxed, starts, "weaker than `seq_cst`"),
+        ],
+    );
+    check("--mm sc", &[(relaxed, starts, "safe")]);
+}
+
+#[test]
+fn a_property_has_the_competitions_meaning() {
+    let error = "void reach_error(void) {} int count; void bump(void);";
+    check(
+        "--property unreach-call",
+        &[
+            (error, "assert(0);", "safe"),
+            (error, "bump(); if (count || !malloc(1)) reach_error();", "safe"),
+            (error, "reach_error();", "error-call"),
+            ("", "assert(0);", "which the program does not have"),
+        ],
+    );
+    check(
+        "--property valid-memsafety",
+        &[("", "malloc(1); abort();", "leak"), ("", "char *p = malloc(1); exit(!p);", "safe")],
+    );
+}
+
+#[test]
+fn the_verdict_says_what_was_checked() {
+    let folder = program("int main(void) {}");
+    assert!(
+        folder.run("p.c").out.contains("checked for assertions, crashes and undefined behaviour")
+    );
+    assert!(folder.run("p.c --checks shift,bounds").out.contains("checked for shift, bounds"));
+    assert_eq!(folder.verify("p.c --checks free")["checks"], serde_json::json!(["free"]));
+}
