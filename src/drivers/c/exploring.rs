@@ -1,4 +1,4 @@
-//! The engine that visits every state of a program with threads.
+//! The engine that visits every state of a program.
 
 use pihorn_c::explore::{Discovery, Explorer};
 use pihorn_c::{Choices, Program, replay};
@@ -20,15 +20,14 @@ struct Exploring<'e> {
     candidate: Option<Choices>,
 }
 
-/// The engine, if it applies to `program`.
-pub fn entrant(program: &Program) -> Option<Entrant<'_, Message<Finding>>> {
-    program.threads().map(|_| Entrant {
+pub fn entrant(program: &Program) -> Entrant<'_, Message<Finding>> {
+    Entrant {
         name: "states",
         share: SHARE,
         start: Box::new(move |smt| {
             Box::new(Exploring { smt, program, explorer: None, candidate: None })
         }),
-    })
+    }
 }
 
 impl Engine<Message<Finding>> for Exploring<'_> {

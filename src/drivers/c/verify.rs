@@ -1,7 +1,7 @@
 //! Whether a C program can fail.
 //!
 //! Bounded search has a short time alone, which settles most programs. It then goes on beside
-//! random testing and the Horn solver. Only a replayed run counts as a failure, so the solver is
+//! random testing, a visit of all states and the Horn solver. Only a replayed run counts as a failure, so the solver is
 //! there for proofs. For a program with threads, [`threads`] says in which order all that happens.
 
 mod shorter;
@@ -30,6 +30,10 @@ use crate::schedule::{Fate, Scheduler};
 const HEAD_START: Duration = Duration::from_millis(25);
 /// The time for building and simplifying the clauses, during which no engine runs.
 const LOWERING_TIME: Duration = Duration::from_millis(1500);
+/// The effort for clauses that are built right after the head start.
+const QUICK_LOWERING: Duration = Duration::from_millis(120);
+/// The effort of each other engine before anything that takes longer.
+const FAIR_TRY: Duration = Duration::from_millis(400);
 /// The time in which a failure is still looked for, once the program is known to have no proof.
 const TIME_PAST_AN_OBSTACLE: Duration = Duration::from_secs(2);
 /// Bounded search gets about as much time as the Horn solver's engines together.
@@ -190,10 +194,13 @@ impl<'s> Search<'s> {
     /// Runs the Horn solver beside bounded search: over the integers, and then, if that loses too
     /// much, over bit-vectors.
     fn prove(&mut self, scheduler: &mut impl Scheduler) {
-        if !self.is_open() {
+        let subject = self.subject;
+        let Some(lowered) =
+            self.patiently(scheduler, &mut false, |budget| Lowered::new(subject, budget))
+        else {
             return;
-        }
-        match Lowered::new(self.subject, &scheduler.budget().at_most(LOWERING_TIME)) {
+        };
+        match lowered {
             Ok(lowered) => {
                 let budget = scheduler.budget().at_most(LOWERING_TIME);
                 self.solve(
@@ -205,6 +212,26 @@ impl<'s> Search<'s> {
             }
             Err(cause) => self.give_up_proof(cause),
         }
+    }
+
+    /// The result of `attempt`, unless the question is settled first. No engine runs meanwhile, so
+    /// what takes long waits until the other engines have had a fair try.
+    fn patiently<T>(
+        &mut self,
+        scheduler: &mut impl Scheduler,
+        has_waited: &mut bool,
+        attempt: impl Fn(&Budget) -> T,
+    ) -> Option<T> {
+        if self.is_open() && !*has_waited {
+            let budget = scheduler.budget().with_effort(QUICK_LOWERING);
+            let result = attempt(&budget);
+            if budget.remains() {
+                return Some(result);
+            }
+            *has_waited = true;
+            self.run(scheduler, Vec::new(), Some(FAIR_TRY));
+        }
+        self.is_open().then(|| attempt(&scheduler.budget().at_most(LOWERING_TIME)))
     }
 
     fn solve_over_bits(&mut self, scheduler: &mut impl Scheduler, lowered: &Lowered) {
@@ -261,7 +288,9 @@ impl<'s> Search<'s> {
             Outcome::Unknown(reason) if self.is_obstructed => reason.message == NO_REPLAY,
             other => !matches!(other, Outcome::Safe(_)),
         };
-        let tests = is_open && (effort.is_none() || program.threads().is_some()) && limit.is_none();
+        let tests = is_open
+            && (effort != Some(HEAD_START) || program.threads().is_some())
+            && limit.is_none();
         others.extend(tests.then(|| Entrant {
             name: "testing",
             share: TESTING_SHARE,
@@ -270,7 +299,7 @@ impl<'s> Search<'s> {
                 Box::new(Testing::new(smt, program.usual().unwrap_or(program)))
             }),
         }));
-        others.extend(tests.then(|| super::exploring::entrant(program)).flatten());
+        others.extend(tests.then(|| super::exploring::entrant(program)));
         if self.is_settled() || others.is_empty() {
             return;
         }

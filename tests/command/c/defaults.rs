@@ -219,6 +219,12 @@ fn a_volatile_read_gives_any_value_where_something_else_writes() {
                 "assert(!done);",
                 "assertion",
             ),
+            ("volatile int x; static void unused(void) { x = 1; }", "assert(!x);", "safe"),
+            (
+                "volatile int x; static void handler(void) { x = 1; } void (*vectors[])(void) = { handler };",
+                "assert(!x);",
+                "assertion",
+            ),
             ("volatile int own;", "own = 1; assert(own);", "safe"),
         ],
     );

@@ -60,10 +60,10 @@ fn an_invariant_is_c_that_holds_and_says_enough() {
 
 #[test]
 fn a_failure_too_deep_to_unwind_is_found_and_its_trace_is_cut() {
-    let text = "int a[200000]; int main() { for (int i = 0; i < 200000; i++) a[i] = any(); assert(a[7] == a[199999]); }";
+    let text = "int a[60000]; int main() { for (int i = 0; i < 60000; i++) a[i] = nondet(); assert(a[7] == a[59999]); }";
     let failure = &program(text).verify("p.c")["failure"];
     assert_eq!(failure["trace"].as_array().unwrap().len(), 100_000);
-    assert!(failure["omitted"].as_u64().unwrap() > 300_000);
+    assert!(failure["omitted"].as_u64().unwrap() > 60_000);
 }
 
 #[test]

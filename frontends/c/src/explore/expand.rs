@@ -1,7 +1,7 @@
 //! All the moves from one state, and the faults that concern more than one thread.
 
 use super::code::Code;
-use super::machine::{Awaited, Halt, MAX_WORK, Machine, Move};
+use super::machine::{Awaited, Halt, MAX_WORK, Machine, Move, PAUSED};
 use super::memory::Kind;
 use super::thread::{Access, Status};
 use crate::program::Fault;
@@ -98,7 +98,7 @@ impl<'p> Machine<'p> {
         let is_failure = match halt {
             Halt::Fails(_) => true,
             Halt::Moved(Status::Finished) if self.code.can_leak => {
-                self.after.iter().all(|&own| self.is_gone(own)) && self.has_leak()
+                self.after.iter().all(|&own| self.is_gone(own)) && self.has_leak(false)
             }
             _ => false,
         };
@@ -115,6 +115,10 @@ impl<'p> Machine<'p> {
                     .extend(self.head.iter().map(|own| (*own, self.current.clone())));
             }
             _ => {}
+        }
+        // A run that never ends would not come to the check at the end.
+        if halt == PAUSED && self.code.can_leak && self.progress.passes > 0 && self.has_leak(true) {
+            self.cut("a block is lost in a run that goes on");
         }
         if let Halt::Moved(_) = halt {
             self.leave(&mut intentions.successor);
@@ -179,15 +183,15 @@ impl<'p> Machine<'p> {
         Ok(())
     }
 
-    /// Whether no register and no variable leads to some block of the heap.
-    pub fn has_leak(&mut self) -> bool {
+    /// Whether no register and no variable leads to some block of the heap, nor, if `has_results`, the result of a thread.
+    pub fn has_leak(&mut self, has_results: bool) -> bool {
         let alive = (0..self.memory.objects.len()).filter(|&own| self.memory.is_alive(own));
         let (mut lost, mut open): (Vec<usize>, Vec<usize>) =
             alive.partition(|&own| self.memory.objects[own].kind == Kind::Heap);
         if lost.is_empty() {
             return false;
         }
-        let (mut pointers, size) = (self.held(false), u64::from(self.code.program.width / 8));
+        let (mut pointers, size) = (self.held(has_results), u64::from(self.code.program.width / 8));
         while !lost.is_empty() {
             for pointer in pointers.drain(..).filter(|own| own.unknown == 0) {
                 let target = self.memory.find(pointer.bits as u64, 0, 0);

@@ -1,4 +1,4 @@
-//! Visits every state of a program with threads.
+//! Visits every state of a program.
 //!
 //! Threads take turns only at synchronisation, and at the sites of accesses that are known to meet
 //! another thread's. At first no site is. Each state remembers the accesses that were made without
@@ -34,6 +34,8 @@ use unknowns::Inputs;
 
 /// The tables double as they grow, so they end with at most twice this.
 const MAX_BYTES: usize = 400 << 20;
+/// The same for a sequential program. Its runs have few states, or far too many.
+const MAX_SEQUENTIAL_BYTES: usize = 32 << 20;
 /// The instructions that are still spent on looking for a failure once there can be no proof.
 const WORK_WITHOUT_PROOF: u64 = 1 << 21;
 /// The instructions between two looks at the clock and at the size of the tables.
@@ -83,7 +85,9 @@ impl<'p> Explorer<'p> {
         }
         loop {
             budget.check()?;
-            if self.search.bytes() > MAX_BYTES {
+            if self.search.bytes()
+                > if self.is_sequential() { MAX_SEQUENTIAL_BYTES } else { MAX_BYTES }
+            {
                 return Err(Stop::GaveUp("there are too many states"));
             }
             let start = self.work();
@@ -97,6 +101,10 @@ impl<'p> Explorer<'p> {
                 return Ok(Discovery::Exhausted(states));
             }
         }
+    }
+
+    fn is_sequential(&self) -> bool {
+        self.search.machine.code.program.threads.is_none()
     }
 
     fn work(&self) -> u64 {
@@ -139,6 +147,8 @@ impl<'p> Explorer<'p> {
     /// Starts again with more exact inputs, because of `cause`.
     fn sharpen(&mut self, cause: &'static str) -> Result<(), Stop> {
         let inputs = match self.search.machine.inputs {
+            // Bounded search and random runs are better at finding inputs.
+            _ if self.is_sequential() => return Err(Stop::GaveUp(cause)),
             Inputs::Sampled => return Err(Stop::GaveUp(cause)),
             Inputs::Unknown if self.search.machine.lessons.can_enumerate => Inputs::Enumerated,
             _ => {

@@ -201,7 +201,7 @@ impl Machine<'_> {
         }
         self.take_turn(false)?;
         self.note(Event::Step);
-        Err(if self.has_leak() { Halt::Fails(Fault::Leak) } else { Halt::Spent })
+        Err(if self.has_leak(false) { Halt::Fails(Fault::Leak) } else { Halt::Spent })
     }
 
     pub fn wait(&mut self, site: &Site) -> Result<(), Halt> {

@@ -41,6 +41,8 @@ pub struct Symbol<'a> {
     /// The parameters that are never null: see [`Attribute::NonNull`].
     pub non_null: Vec<&'a [usize]>,
     pub returns_non_null: bool,
+    /// See [`Attribute::Used`].
+    pub is_kept: bool,
     /// The checks that its attributes turn off.
     pub unchecked: Checks,
     /// The bytes in it, if its initialiser has more than its type.
@@ -244,6 +246,7 @@ impl<'a> Lowering<'a> {
                 Attribute::Label(label) => symbol.label = label,
                 Attribute::NoReturn => symbol.never_returns = true,
                 Attribute::ReturnsNonNull => symbol.returns_non_null = true,
+                Attribute::Used => symbol.is_kept = true,
                 Attribute::Pure => symbol.is_pure = true,
                 Attribute::Const => (symbol.is_pure, symbol.is_functional) = (true, true),
                 Attribute::NonNull(positions) => symbol.non_null.push(positions),
@@ -329,6 +332,7 @@ impl<'a> Lowering<'a> {
                 is_functional: false,
                 non_null: Vec::new(),
                 returns_non_null: false,
+                is_kept: false,
                 unchecked: Checks::default(),
                 extent: None,
                 rank: 0,

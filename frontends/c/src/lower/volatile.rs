@@ -1,21 +1,22 @@
 //! Volatile accesses to what changes outside the program: devices at fixed addresses, variables with
 //! no definition, and those that an interrupt handler writes. To the program, a handler is a
-//! function that nothing calls.
+//! function that nothing calls, and that the linker keeps.
 
 use pihorn_clauses::Term;
 use rustc_hash::FxHashSet;
 
-use super::symbols::SymbolId;
+use super::symbols::{Symbol, SymbolId};
 use super::value::{Object, Site};
 use super::{Entity, Lowering, Outside};
 use crate::place::Result;
+use crate::syntax::ast::Names;
 use crate::types::Type;
 use crate::words::Words;
 
 /// The addresses below this are those of the members of a null pointer.
 const NULL_PAGE: u64 = 4096;
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
     /// The address of `object`, if an access to it is volatile.
     fn volatile_address(&mut self, object: &Object) -> Option<Term> {
         let Site::Memory { address, .. } = object.site else { return None };
@@ -70,32 +71,57 @@ impl Lowering<'_> {
             }
     }
 
+    /// The symbols of file scope among some of the names in the body of `function`.
+    fn named_in(
+        &self,
+        function: SymbolId,
+        some: impl for<'n> Fn(&'n Names<'a>) -> &'n FxHashSet<&'a str>,
+    ) -> Vec<SymbolId> {
+        let Symbol { unit, name, .. } = self.symbols[function];
+        let names = self.units[unit].functions.get(name).filter(|_| unit > 0);
+        let symbol = |name: &&str| match self.files[unit].names.get(name) {
+            Some(&Entity::Symbol(id)) => Some(id),
+            _ => None,
+        };
+        names.into_iter().flat_map(some).filter_map(symbol).collect()
+    }
+
+    /// `roots`, and all that their bodies mention, directly or not.
+    fn with_mentioned(&self, roots: impl Iterator<Item = SymbolId>) -> FxHashSet<SymbolId> {
+        let mut open: Vec<SymbolId> = roots.collect();
+        let mut found: FxHashSet<SymbolId> = open.iter().copied().collect();
+        while let Some(id) = open.pop() {
+            let mentioned = self.named_in(id, |names| &names.mentioned);
+            open.extend(mentioned.into_iter().filter(|&id| found.insert(id)));
+        }
+        found
+    }
+
     /// Finds the variables that the next lowering must treat as changing.
     pub(super) fn note_changing_variables(&mut self) {
         if !self.seen.volatile_access || self.options.outside == Outside::Competition {
             return;
         }
         self.used.devices = self.seen.number_as_address;
-        let is_handler = |id: &SymbolId| {
+        let has_code = |id: &SymbolId| {
             let symbol = &self.symbols[*id];
-            symbol.has_body() && symbol.unit > 0 && symbol.site.is_none() && !symbol.is_system
+            symbol.has_body() && symbol.unit > 0 && !symbol.is_system
         };
-        let mut open: Vec<SymbolId> = self.symbols.ids().filter(is_handler).collect();
-        let mut visited: FxHashSet<SymbolId> = open.iter().copied().collect();
-        let mut changing: Vec<SymbolId> =
-            self.symbols.ids().filter(|&id| !self.symbols[id].is_defined).collect();
-        while let Some(id) = open.pop() {
-            let (unit, name) = (self.symbols[id].unit, self.symbols[id].name);
-            let Some(names) = self.units[unit].functions.get(name).filter(|_| unit > 0) else {
-                continue;
-            };
-            let symbol = |name: &&str| match self.files[unit].names.get(name) {
-                Some(&Entity::Symbol(id)) => Some(id),
-                _ => None,
-            };
-            changing.extend(names.written.iter().filter_map(symbol));
-            open.extend(names.mentioned.iter().filter_map(symbol).filter(|&id| visited.insert(id)));
-        }
+        let functions = || self.symbols.ids().filter(has_code);
+        let program =
+            self.with_mentioned(functions().filter(|&id| self.symbols[id].site.is_some()));
+        let can_be_called = |id: &SymbolId| {
+            let Symbol { name, unit, is_kept, .. } = self.symbols[*id];
+            is_kept
+                || self.external.get(name) == Some(id)
+                || self.units[unit].in_initialisers.contains(name)
+        };
+        let handlers = self
+            .with_mentioned(functions().filter(|id| !program.contains(id)).filter(can_be_called));
+        let written = handlers.iter().flat_map(|&id| self.named_in(id, |names| &names.written));
+        let undefined = self.symbols.ids().filter(|&id| !self.symbols[id].is_defined);
+        let changing: Vec<SymbolId> = undefined.chain(written).collect();
+
         let leads_to_volatile = |id: &SymbolId| {
             let symbol = &self.symbols[*id];
             symbol.is_defined

@@ -295,7 +295,13 @@ impl<'m> Machine<'m> {
                 }));
             }
             Instruction::Allocate { on_heap, .. } => {
-                let (choice, address) = self.chooser.object(first).ok_or(End::Quiet)?;
+                // A list of choices that belongs to another run may have anything in this place.
+                let is_free = |&(_, address): &(usize, u64)| {
+                    self.program.addresses.range().contains(&address)
+                        && !self.objects.0.contains_key(&address)
+                };
+                let (choice, address) =
+                    self.chooser.object(first).filter(is_free).ok_or(End::Quiet)?;
                 let (written, allocated) =
                     (Default::default(), on_heap.then(|| self.now.1.place.clone()));
                 if !on_heap && self.program.threads.is_some() {

@@ -41,7 +41,10 @@ impl<'m> Machine<'m> {
     }
 
     pub(super) fn read(&mut self, address: u64, size: u64) -> Result<Option<Vec<u8>>, End> {
-        if self.is_valid(address, size)? && self.program.checks.has(Fault::Race) {
+        if self.is_valid(address, size)?
+            && self.program.threads.is_some()
+            && self.program.checks.has(Fault::Race)
+        {
             self.touch(address, size, false)?;
         }
         Ok(self.peek(address, size))

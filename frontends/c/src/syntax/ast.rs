@@ -11,6 +11,8 @@ pub struct Unit<'s> {
     pub addressed: FxHashSet<&'s str>,
     /// For each function that it defines, the names in the body.
     pub functions: FxHashMap<&'s str, Names<'s>>,
+    /// The names that the initialisers at file scope have.
+    pub in_initialisers: FxHashSet<&'s str>,
     /// Whether line markers say which declarations are the system's.
     pub has_markers: bool,
 }
@@ -89,6 +91,8 @@ pub enum Attribute<'s> {
     /// The positions, from 1, of the parameters that are never null. None stands for all.
     NonNull(Vec<usize>),
     ReturnsNonNull,
+    /// The linker or the hardware may use it, although the program does not.
+    Used,
     /// The sanitizers that are to leave a function alone.
     NoSanitize(Vec<&'s str>),
     Weak,

@@ -79,10 +79,11 @@ impl<'s> Parser<'s> {
             }
             "no_sanitize_undefined" => Attribute::NoSanitize(vec!["undefined"]),
             "weak" => Attribute::Weak,
+            "used" | "retain" | "interrupt" | "signal" => Attribute::Used,
             "section" => {
                 let lists = ["init_array", "fini_array", ".ctors", ".dtors"];
                 let is_run = words.any(|word| lists.iter().any(|list| word.contains(list)));
-                return Ok(is_run.then_some(Attribute::Other("constructor")));
+                if is_run { Attribute::Other("constructor") } else { Attribute::Used }
             }
             _ => {
                 return Ok(UNMODELLED_ATTRIBUTES.contains(&name).then_some(Attribute::Other(name)));

@@ -64,7 +64,13 @@ pub fn parse<'s>(name: &str, text: &'s str, original: Option<&str>) -> Result<Un
                 .push(parser.declaration().map_err(|error| parser.blame_foreign_name(error))?);
         }
     }
-    Ok(Unit { declarations, addressed: parser.addressed, functions: parser.functions, has_markers })
+    Ok(Unit {
+        declarations,
+        addressed: parser.addressed,
+        functions: parser.functions,
+        in_initialisers: parser.names.mentioned,
+        has_markers,
+    })
 }
 
 impl<'s> Parser<'s> {

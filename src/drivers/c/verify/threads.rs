@@ -1,7 +1,4 @@
 //! Proofs for a program with threads: the survey, and then clauses in more and more detail.
-//!
-//! No engine runs while clauses are built. So what takes long to build waits until the other
-//! engines have had a fair try.
 
 use std::time::Duration;
 
@@ -11,15 +8,11 @@ use pihorn_engines::solve::Task;
 
 use super::super::Subject;
 use super::super::clauses::Lowered;
-use super::{HEAD_START, LOWERING_TIME, Outcome, Proof, Search, task};
+use super::{FAIR_TRY, HEAD_START, Outcome, Proof, Search, task};
 use crate::schedule::Scheduler;
 
 /// The effort for the survey before any engine has started. Most take a tenth of it.
 const QUICK_SURVEY: Duration = Duration::from_millis(15);
-/// The effort for clauses that are built right after the head start.
-const QUICK_LOWERING: Duration = Duration::from_millis(120);
-/// The effort of each other engine before anything that takes longer.
-const FAIR_TRY: Duration = Duration::from_millis(400);
 
 impl Search<'_> {
     pub(super) fn prove_threads(&mut self, scheduler: &mut impl Scheduler) {
@@ -73,24 +66,5 @@ impl Search<'_> {
             self.result.engine = Some("locksets");
             self.result.invariants = self.strategy.invariants.then(Vec::new);
         }
-    }
-
-    /// The result of `attempt`, unless the question is settled first.
-    fn patiently<T>(
-        &mut self,
-        scheduler: &mut impl Scheduler,
-        has_waited: &mut bool,
-        attempt: impl Fn(&Budget) -> T,
-    ) -> Option<T> {
-        if self.is_open() && !*has_waited {
-            let budget = scheduler.budget().with_effort(QUICK_LOWERING);
-            let result = attempt(&budget);
-            if budget.remains() {
-                return Some(result);
-            }
-            *has_waited = true;
-            self.run(scheduler, Vec::new(), Some(FAIR_TRY));
-        }
-        self.is_open().then(|| attempt(&scheduler.budget().at_most(LOWERING_TIME)))
     }
 }
