@@ -6,6 +6,7 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
+use std::str::Utf8Chunk;
 
 const ESCAPE: char = char::REPLACEMENT_CHARACTER;
 
@@ -35,7 +36,8 @@ pub fn path(name: &str) -> PathBuf {
     OsString::from_vec(bytes).into()
 }
 
-/// A preprocessor's `output` as text, with the names in its line markers spelt by [`text`].
+/// A preprocessor's `output` as text, with the names in its line markers spelt by [`text`]. Any other byte that is not UTF-8
+/// stands in a literal, and becomes an escape.
 pub fn in_line_markers(output: &[u8]) -> String {
     let marker = |mut rest: &[u8]| {
         let mut bytes = Vec::new();
@@ -54,15 +56,21 @@ pub fn in_line_markers(output: &[u8]) -> String {
                 _ => bytes.push(*first),
             }
         }
-        text(OsStr::from_bytes(&bytes)).into()
+        text(OsStr::from_bytes(&bytes))
+    };
+    let code = |chunk: Utf8Chunk| {
+        chunk.valid().to_owned()
+            + &chunk.invalid().iter().map(|byte| format!("\\{byte:o}")).collect::<String>()
     };
     let lines = output.split_inclusive(|&byte| byte == b'\n');
     lines
-        .map(
-            |line| {
-                if line.starts_with(b"# ") { marker(line) } else { String::from_utf8_lossy(line) }
-            },
-        )
+        .map(|line| {
+            if line.starts_with(b"# ") {
+                marker(line)
+            } else {
+                line.utf8_chunks().map(code).collect()
+            }
+        })
         .collect()
 }
 

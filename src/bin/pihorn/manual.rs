@@ -11,7 +11,7 @@ use crate::console::{self, Failure};
 
 /// A command, its arguments, and what they are for.
 const EXAMPLES: [(&str, &str, &str); 19] = [
-    ("verify-c", "prog.c", "Can an assertion fail, or a divisor be zero?"),
+    ("verify-c", "prog.c", "Can it fail an assertion, crash, or be undefined?"),
     ("verify-c", "prog.c --mm tso --datarace", "The same on x86, and can threads race?"),
     ("verify-c", "task.yml --witness witness.yml", "An SV-COMP task"),
     ("verify-c", "prog.c --html run.html", "Step through a failure in a browser"),

@@ -52,6 +52,14 @@ const HOLDING: &[(&str, &str)] = &[
         "volatile int passes = 0; if (!setjmp(back)) passes++, leave(2); assert(passes == 1);",
     ),
     ("", "void *to[] = { &&a, &&b }; goto *to[1]; a: assert(0); b:;"),
+    (
+        "#include <complex.h>\nstatic double complex all[] = { 1, 2 * I }; float complex twice(float complex z) { return 2 * z; }",
+        "double complex z = all[0] + all[1]; __imag__ z += 1; assert(z * ~z == 10 && cimag(twice(z)) == 6 && (int)-z == -1 && !all[0] == 0 && sizeof z == 16);",
+    ),
+    (
+        "typedef short four __attribute__((vector_size(8)));",
+        "four a = { 1, 2, 3 }, b = a * a + 1; b[3] = 7; four less = a + a < b; assert(b[2] == 10 && !less[0] && less[3] == -1 && _Alignof(four) == 8);",
+    ),
     ("", "int a<:2:> = <% 1, 2 %>; assert(a<:1:> == 2);"),
     (
         "",
@@ -99,4 +107,20 @@ fn the_compilers_flags_reach_it() {
     let flags = "p.c -isystem system -include early.h -DGONE -UGONE";
     assert_eq!(folder.verify(&format!("{flags} -funsigned-char"))["verdict"], "safe");
     assert_eq!(folder.verify(flags)["verdict"], "unsafe");
+}
+
+#[test]
+fn a_literal_keeps_bytes_that_are_not_utf_8() {
+    let folder = program("");
+    folder.write("p.c", b"int main(void) { char s[] = \"\xe91\"; assert(sizeof s == 3 && s[0] == END && s[1] == '1'); }");
+    assert_eq!(folder.verify("p.c -DEND=-23")["verdict"], "safe");
+    assert_eq!(folder.verify("p.c -DEND=0")["verdict"], "unsafe");
+}
+
+#[test]
+fn a_long_conjunction_does_not_count_as_nesting() {
+    let tests: Vec<String> = (1..5000).map(|n| format!("x != {n}")).collect();
+    let text = format!("int main(void) {{ int x = END; assert({}); }}", tests.join(" && "));
+    assert_eq!(program(&text).verify("p.c -DEND=0")["verdict"], "safe");
+    assert_eq!(program(&text).verify("p.c -DEND=4321")["verdict"], "unsafe");
 }

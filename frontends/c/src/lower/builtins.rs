@@ -8,7 +8,7 @@ use crate::floats::{EXTENDED, Format};
 use crate::place::Result;
 use crate::program::{Fault, Instruction};
 use crate::syntax::ast::Expression;
-use crate::types::{Rank, Type};
+use crate::types::{Lanes, Rank, Type};
 use crate::words::Words;
 
 /// The operator in a name such as `add_overflow` or `umull_overflow`, and the type that it fixes.
@@ -68,6 +68,10 @@ impl<'a> Lowering<'a> {
                 .constant(condition)
                 .and_then(|own| self.value(if own.bits() > 0 { then } else { otherwise }))?,
             ("assume_aligned", [_, _] | [_, _, _]) => self.assume_aligned(args)?,
+            ("complex", [_, _]) => {
+                let parts = self.values(args)?;
+                self.gather(Lanes::Complex, &parts[0].of.clone(), parts)?
+            }
             ("prefetch", [address, ..]) => self.discard(address).map(|()| Value::NONE)?,
             ("va_start" | "c23_va_start", [list, ..]) => {
                 self.start_arguments(list).map(|()| Value::NONE)?

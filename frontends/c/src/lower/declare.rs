@@ -11,11 +11,13 @@ use crate::program::Fault;
 use crate::syntax::ast::{
     Attribute, Base, Declaration, Declarator, Expression, Form, Operand, Specifiers, Step,
 };
-use crate::types::{Qualifiers, Rank, Signature, Type};
+use crate::types::{Lanes, Qualifiers, Rank, Signature, Type};
 use crate::words::Words;
 
 /// The largest object, in bytes.
 pub const MAX_SIZE: u64 = 1 << 48;
+
+const INTEGERS: [&str; 7] = ["char", "short", "int", "long", "signed", "unsigned", "__int128"];
 
 impl<'a> Lowering<'a> {
     /// The type of a declaration with one declarator.
@@ -137,7 +139,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn basic_type(&self, specifiers: &Specifiers) -> Type {
+    fn basic_type(&mut self, specifiers: &Specifiers) -> Type {
         let (has, longs) = (
             |word| specifiers.has(word),
             specifiers.words.iter().filter(|word| **word == "long").count(),
@@ -151,6 +153,11 @@ impl<'a> Lowering<'a> {
             () if has("_Float16") => opaque("`_Float16`", 2, 2),
             () if has("_Float128") || has("__float128") => Type::Float(128),
             () if has("double") || has("_Float64x") || has("__float80") => Type::Float(EXTENDED),
+            () if has("_Complex")
+                && !specifiers.words.iter().any(|word| INTEGERS.contains(word)) =>
+            {
+                Type::Float(64)
+            }
             () if has("void") => Type::Void,
             () if has("_Bool") => Type::BOOL,
             () if has("char") && !has("signed") && !has("unsigned") => self.plain_char(),
@@ -168,12 +175,7 @@ impl<'a> Lowering<'a> {
                 }
             }
         };
-        match self.fixed_size(&real) {
-            Ok(size) if has("_Complex") => {
-                opaque("a complex number", 2 * size, real.alignment(self.model, &self.layouts))
-            }
-            _ => real,
-        }
+        if has("_Complex") { self.type_of_lanes(Lanes::Complex, &real, 2) } else { real }
     }
 
     /// The type that `declarator` makes of `base`.
@@ -199,8 +201,12 @@ impl<'a> Lowering<'a> {
                         ranks.iter().find(|own| own.0 == *mode).map_or(Rank::Long, |own| own.1);
                     of = Type::Integer { rank, signed }.qualified(qualifiers);
                 }
-                (Attribute::Mode(_) | Attribute::Other("vector_size"), _) => {
-                    of = Type::Opaque { name: "a vector", size: 0, alignment: 1 }
+                (Attribute::Mode(_), _) => {
+                    of = Type::Opaque { name: "this machine mode", size: 0, alignment: 1 }
+                }
+                (Attribute::Vector(size), element) => {
+                    let count = self.count(size)? / self.fixed_size(element).unwrap_or(1).max(1);
+                    of = self.type_of_lanes(Lanes::Vector, element, count).qualified(qualifiers);
                 }
                 _ => {}
             }

@@ -12,7 +12,7 @@ use crate::place::Result;
 
 use crate::syntax::ast::{Action, Designator, Expression, Form, Statement};
 use crate::syntax::is_foreign;
-use crate::types::Type;
+use crate::types::{Lanes, Type};
 
 pub(super) enum Meaning {
     Object(Object),
@@ -143,6 +143,11 @@ impl<'a> Lowering<'a> {
                 self.followed(&pointer, for_address)?
             }
             Form::Index(array, index) => self.element(array, index, for_address)?,
+            Form::Member { object, name: "__real__" | "__imag__", .. }
+                if !self.type_of(object).is_ok_and(|of| self.is_complex(&of)) =>
+            {
+                return self.unsupported("a part of a number that is not complex");
+            }
             Form::Member { object, name, is_indirect } => {
                 let whole = if *is_indirect {
                     let pointer = self.value(object)?;
@@ -188,7 +193,17 @@ impl<'a> Lowering<'a> {
     fn computed(&mut self, expression: Node<'a>) -> Result<Value> {
         let size_type = Type::size_type(self.model, false);
         match &expression.form {
-            Form::Number(text) => self.number(text),
+            Form::Number(text) => match text.split_once(['i', 'I', 'j', 'J']) {
+                Some((number, suffix)) => {
+                    let part = self.number(&[number, suffix].concat())?;
+                    self.gather(
+                        Lanes::Complex,
+                        &part.of.clone(),
+                        vec![self.integer(0, Type::INT), part],
+                    )
+                }
+                None => self.number(text),
+            },
             Form::Character(text) => self.character(text),
             Form::Unary("&", operand) => {
                 let object = self.object(operand, true)?;
@@ -203,7 +218,7 @@ impl<'a> Lowering<'a> {
             Form::Unary(operator, operand) => {
                 let operand = self.value(operand)?;
                 self.place = expression.place.clone();
-                self.unary(operator, operand)
+                self.unary_on_lanes(operator, operand)
             }
             Form::Binary(",", first, second) => {
                 self.discard(first).and_then(|()| self.value(second))
@@ -274,7 +289,7 @@ impl<'a> Lowering<'a> {
             }
             Form::Block(statements) => self.block_value(statements),
             Form::NextArgument(list, named) => self.next_argument(list, named),
-            Form::Unsupported(what) => self.unsupported(what),
+
             _ => self.value(expression),
         }
     }

@@ -189,6 +189,7 @@ impl<'a> Lowering<'a> {
         if let [(designators, only)] = &items[..]
             && designators.is_empty()
             && (part.of.width(self.model).is_some()
+                || self.is_complex(&part.of)
                 || matches!(only, Initialiser::Value(value) if as_string(value, &part.of).is_some()))
         {
             return with_stack(|| self.plan(part, only, plan));
@@ -267,7 +268,9 @@ impl<'a> Lowering<'a> {
                 (Initialiser::Value(value), Type::Array(..)) => {
                     as_string(value, &part.of).is_some()
                 }
-                (Initialiser::Value(value), Type::Record(_)) => self.type_of(value)? == part.of,
+                (Initialiser::Value(value), Type::Record(_)) => {
+                    self.is_complex(&part.of) || self.type_of(value)? == part.of
+                }
                 _ => true,
             };
             if is_whole || self.fixed_size(&part.of) == Ok(0) {

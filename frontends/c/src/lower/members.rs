@@ -95,6 +95,9 @@ impl<'a> Lowering<'a> {
         let mut left = self.measured(left)?;
         let right =
             self.holding(slice::from_mut(&mut left.1), |lowering| lowering.measured(right))?;
+        if let Some((_, lane, count)) = self.lanes(&left.1.of) {
+            left = (Some(self.size(count)), Value { term: left.1.term, of: lane.pointer() });
+        }
         let ((length, start), (_, index)) =
             if left.1.of.pointee().is_some() { (left, right) } else { (right, left) };
         if let (Some(length), Type::Integer { signed, .. }) = (length, &index.of) {

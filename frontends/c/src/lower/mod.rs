@@ -26,6 +26,7 @@ mod formats;
 mod heap;
 mod initialise;
 mod intrinsic;
+mod lanes;
 mod libc;
 mod library;
 mod literals;

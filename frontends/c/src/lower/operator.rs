@@ -34,6 +34,9 @@ impl Lowering<'_> {
     /// A binary operator that evaluates both its operands.
     pub(super) fn operate(&mut self, operator: &str, left: Value, right: Value) -> Result<Value> {
         let mut operands = [left, right];
+        if let Some(result) = self.binary_on_lanes(operator, &operands)? {
+            return Ok(result);
+        }
         self.displace(operator, &mut operands);
         let [left, right] = operands;
         let result = self.apply(operator, left.clone(), right.clone())?;

@@ -60,6 +60,9 @@ impl<'a> Lowering<'a> {
         Ok(self.terms.not(match value.of {
             Type::Float(width) => Format::new(self.terms, width).is_zero(value.term),
             Type::Integer { .. } | Type::Pointer { .. } => self.is_zero(value.term),
+            _ if self.lanes(&value.of).is_some() => {
+                return self.unsupported("a complex number or a vector as a condition");
+            }
             _ => return self.error("expected a number or a pointer"),
         }))
     }
@@ -235,6 +238,9 @@ impl<'a> Lowering<'a> {
 
     /// A conversion that the program asks for, with its check.
     pub(super) fn convert(&mut self, mut value: Value, to: &Type) -> Result<Value> {
+        if let Some(converted) = self.convert_complex(&value, to.bare())? {
+            return Ok(converted);
+        }
         match (&value.of, to.bare()) {
             (_, Type::Integer { rank: Rank::Bool, .. }) => {}
             (&Type::Float(from), &Type::Integer { signed, .. }) => {
@@ -268,6 +274,9 @@ impl<'a> Lowering<'a> {
                 return self.unsupported(name);
             }
             (from, ..) if from == to => term,
+            (from, ..) if self.is_complex(from) || self.is_complex(to) => {
+                return self.unsupported("this use of a complex number");
+            }
             // Each unit has its own copy of a structure's type.
             (Type::Record(_), Type::Record(_), _)
                 if self.size_of(&value.of)? == self.size_of(to)? =>
@@ -299,6 +308,9 @@ impl<'a> Lowering<'a> {
                 Some(width),
             ) => {
                 self.resized(term, width, !matches!(value.of, Type::Integer { signed: false, .. }))
+            }
+            (from, ..) if self.lanes(from).is_some() => {
+                return self.unsupported("this conversion of a vector");
             }
             _ => return self.error("this value cannot be converted to the type that is needed"),
         };

@@ -81,6 +81,8 @@ pub enum Attribute<'s> {
     Packed,
     Aligned(Option<Expression<'s>>),
     Mode(&'s str),
+    /// With the bytes in the vector.
+    Vector(Expression<'s>),
     NoReturn,
     /// `pure`: it writes nothing.
     Pure,
@@ -185,7 +187,6 @@ pub enum Form<'s> {
     Offset(TypeName<'s>, Vec<Designator<'s>>),
     Compatible(TypeName<'s>, TypeName<'s>),
     LabelAddress(&'s str),
-    Unsupported(&'static str),
 }
 
 pub struct Statement<'s> {

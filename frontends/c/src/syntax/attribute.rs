@@ -5,7 +5,7 @@ use super::ast::{Attribute, Expression, Form, Operand};
 use super::token::Kind;
 use crate::place::Result;
 
-const UNMODELLED_ATTRIBUTES: [&str; 9] = [
+const UNMODELLED_ATTRIBUTES: [&str; 8] = [
     "weakref",
     "ms_struct",
     "cleanup",
@@ -13,7 +13,6 @@ const UNMODELLED_ATTRIBUTES: [&str; 9] = [
     "destructor",
     "alias",
     "ifunc",
-    "vector_size",
     "scalar_storage_order",
 ];
 
@@ -61,6 +60,8 @@ impl<'s> Parser<'s> {
         if name == "aligned" {
             let alignment = has_arguments.then(|| self.in_brackets(Self::conditional));
             return Ok(Some(Attribute::Aligned(alignment.transpose()?)));
+        } else if name == "vector_size" {
+            return self.in_brackets(Self::conditional).map(Attribute::Vector).map(Some);
         }
         let tokens = if has_arguments { self.skip_brackets()? } else { &[] };
         let words = tokens.iter().filter(|token| token.kind != Kind::Punctuation);

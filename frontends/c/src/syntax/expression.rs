@@ -1,9 +1,14 @@
 //! Parses expressions, by precedence climbing.
 
+use std::cell::Cell;
+
 use super::Parser;
 use super::ast::{Designator, Expression, Form, Operand};
 use super::token::Kind;
 use crate::place::{Place, Result};
+
+/// How many operands of a long row of `&&` or `||` count as one.
+const GROUP: usize = 100;
 
 /// How tightly a binary operator binds.
 fn precedence(operator: &str) -> Option<u8> {
@@ -97,11 +102,26 @@ impl<'s> Parser<'s> {
             left,
             |next| precedence(next) >= Some(least),
             |parser, operator, left| {
-                Ok(Form::Binary(
-                    operator,
-                    left,
-                    Box::new(parser.binary(precedence(operator).unwrap_or(least) + 1)?),
-                ))
+                Ok(Form::Binary(operator, left, Box::new(parser.right_operand(operator)?)))
+            },
+        )
+    }
+
+    /// `&&` and `||` are associative, so a long row of either is grouped, to nest less deeply.
+    fn right_operand(&mut self, operator: &str) -> Result<Expression<'s>> {
+        let tighter = precedence(operator).unwrap_or(0) + 1;
+        let (first, operand) = (self.at, self.binary(tighter)?);
+        let room = Cell::new(if self.depth > GROUP && matches!(operator, "&&" | "||") {
+            GROUP
+        } else {
+            0
+        });
+        self.chain(
+            first,
+            operand,
+            |next| next == operator && room.replace(room.get().saturating_sub(1)) > 0,
+            |parser, operator, left| {
+                Ok(Form::Binary(operator, left, Box::new(parser.binary(tighter)?)))
             },
         )
     }
@@ -125,10 +145,15 @@ impl<'s> Parser<'s> {
                 self.names.labels.push(label);
                 Form::LabelAddress(label)
             }
-            "__real__" | "__imag__" => {
-                self.advance();
-                self.nested(Self::unary).map(|_| Form::Unsupported("a complex number"))?
+            "__real__" | "__real" | "__imag__" | "__imag" => {
+                let name = if self.advance().contains("real") { "__real__" } else { "__imag__" };
+                Form::Member {
+                    object: Box::new(self.nested(Self::unary)?),
+                    name,
+                    is_indirect: false,
+                }
             }
+
             "sizeof" | "_Alignof" | "__alignof__" => {
                 let (word, start) = (self.advance(), self.at);
                 let named = (self.peek(0) == "(" && self.starts_type(1))

@@ -38,7 +38,7 @@ pub fn number(text: &str) -> Option<Number> {
     if text.contains(['.', if hexadecimal.is_some() { 'p' } else { 'e' }]) {
         return floating(&text);
     }
-    if text.ends_with(['i', 'j']) || text.contains("wb") {
+    if text.contains("wb") {
         return Some(Number::Other);
     }
     let body = text.trim_end_matches(['u', 'l']);

@@ -42,6 +42,7 @@ impl Bits {
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
     pub is_union: bool,
+    pub lanes: Option<Lanes>,
     /// Bit-fields without a name are left out.
     pub members: Vec<Member>,
     pub size: u64,
@@ -51,6 +52,13 @@ pub struct Layout {
     /// The bytes of each run of adjacent bit-fields, which C counts as one memory location.
     locations: Vec<Range<u64>>,
     ends_in_bit_field: bool,
+}
+
+/// The types that are laid out as a structure of equal scalars.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lanes {
+    Complex,
+    Vector,
 }
 
 /// Each structure and union, unless it is incomplete.

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use pihorn_clauses::Term;
 
 use crate::floats::EXTENDED;
-pub use layout::{Bits, Layout, Layouts, Member, Placement};
+pub use layout::{Bits, Lanes, Layout, Layouts, Member, Placement};
 
 /// The sizes of `long` and of pointers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

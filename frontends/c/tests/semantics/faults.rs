@@ -117,7 +117,7 @@ fn a_bound_that_is_too_low_is_never_a_proof() {
 fn what_is_not_modelled_matters_only_if_it_is_reached() {
     for (statement, name) in [
         ("asm(\"cpuid\");", "assembly"),
-        ("{ _Complex double z = x; }", "complex"),
+        ("{ _Complex double z = x; z /= z; }", "complex"),
         ("pthread_cancel(0);", "pthread_cancel"),
         ("sigaction(2, &x, 0);", "sigaction"),
         ("{ void g(void) __attribute__((alias(\"main\"))); g(); }", "alias"),

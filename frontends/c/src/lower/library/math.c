@@ -37,6 +37,10 @@ T frexp$(T x, int *exponent) {
     return __builtin_scaled(x, -power);
 }
 
+T creal$(_Complex T z) { return __real__ z; }
+T cimag$(_Complex T z) { return __imag__ z; }
+_Complex T conj$(_Complex T z) { return ~z; }
+
 /* What the macros of a file that was preprocessed elsewhere call. */
 int __isnan$(T x) { return x != x; }
 int __isinf$(T x) { return __builtin_isinf_sign(x); }
