@@ -22,7 +22,7 @@ mkdir -p "$share/man/man1" "$share/bash-completion/completions" "$share/zsh/site
 "$pihorn" completions bash >"$share/bash-completion/completions/pihorn"
 "$pihorn" completions zsh >"$share/zsh/site-functions/_pihorn"
 "$pihorn" completions fish >"$share/fish/vendor_completions.d/pihorn.fish"
-(cd "$root" && cp -R README.md LICENSE docs benchmarks integrations "$share/doc/pihorn")
+(cd "$root" && cp -R README.md CHANGELOG.md LICENSE docs benchmarks integrations "$share/doc/pihorn")
 rm -r "$share/doc/pihorn/integrations/test"*
 
 tar -C "$work" --owner=0 --group=0 -czf "${1:-.}/$name.tar.gz" "$name"
