@@ -12,6 +12,8 @@ pub struct Addresses {
     gap: u64,
     open_room: u64,
     limit: u64,
+    /// How far the low bits of each address are from the last one's.
+    stride: u64,
 }
 
 impl Addresses {
@@ -29,6 +31,7 @@ impl Addresses {
             gap,
             open_room: Addresses::open_room(width),
             limit,
+            stride: 0,
         }
     }
 
@@ -37,6 +40,11 @@ impl Addresses {
         let whole = Addresses::new(width);
         let first = 0x6100_0000;
         if width == 64 { whole } else { Addresses { first, next: first, limit: 1 << 31, ..whole } }
+    }
+
+    /// The same. If `is_wanted`, addresses differ in their low 32 bits too, as real ones do.
+    pub fn scattered_if(self, is_wanted: bool) -> Addresses {
+        Addresses { stride: if is_wanted && self.gap >> 32 > 0 { 1 << 16 } else { 0 }, ..self }
     }
 
     /// The range in which all objects are.
@@ -58,7 +66,8 @@ impl Addresses {
                 .checked_add(size.unwrap_or(self.open_room))
                 .filter(|&end| end < self.limit)?,
         );
-        self.next = (end + self.gap).next_multiple_of(self.gap);
+        let low_bits = (base + self.stride) % (1 << 32) * u64::from(self.stride > 0);
+        self.next = (end + self.gap).next_multiple_of(self.gap) + low_bits;
         self.ends.insert(base, end);
         Some(base)
     }

@@ -62,14 +62,22 @@ fn what_the_sanitizers_miss_fails_too() {
             ("struct { char name[4]; int more; } s;", "memset(s.name, 0, sizeof s);", "safe"),
             ("", "int i = 0, a[2]; a[i] = i++;", "unsequenced"),
             ("", "int i = 0; i = i++;", "unsequenced"),
+            ("", "int i = 0; return (i++ ? 1 : 2) + i;", "unsequenced"),
             (
                 "int same(int x) { return x; }",
-                "int i = 0; i = same(i++); i = (i++, 1) + (i && 0); i += i;",
+                "int i = 0; i = same(i++); i = (i++, 1); i = i++ && i; i += i;",
                 "safe",
             ),
             ("", "char b[9] = \"ab\"; snprintf(b, 9, \"%s!\", b);", "overlap"),
             ("", "char b[9] = \"ab\"; snprintf(b + 4, 5, \"%s!\", b);", "safe"),
             ("", "FILE *f = fopen(\"a\", \"r\"); if (f) fclose(f), fgetc(f);", "stream"),
+            ("struct s { int a, b[2]; } *p;", "return p->b == 0;", "dereference"),
+            ("char *p;", "p--;", "pointer-overflow"),
+            (
+                "",
+                "char c; ungetc('7', stdin); assert(scanf(\"%c\", &c) < 1 || c == '7');",
+                "after `ungetc`",
+            ),
             ("", "strerror(1)[0] = 0;", "const-write"),
             ("struct s { int a, b; } *p;", "return &p->b == 0;", "pointer-overflow"),
             ("", "int a[2] = {0}, *p = a; return p[(1ul << 62) + 1];", "pointer-overflow"),
@@ -139,6 +147,10 @@ fn misuse_of_threads_fails() {
 fn reads_of_uninitialised_memory_count_on_request() {
     let cases = [
         ("", "int x; return x;", "uninitialised"),
+        ("", "int x; (void)x;", "safe"),
+        ("", "char b[8]; return fgets(b, 8, stdin) && b[7];", "uninitialised"),
+        ("", "char b[8]; return fgets(b, 8, stdin) && strlen(b);", "safe"),
+        ("", "int ends[2]; pipe(ends); return ends[0];", "uninitialised"),
         ("", "int *p = malloc(8); if (p) *p = 0; return p ? p[1] : 0;", "uninitialised"),
         ("struct s { char a; int b; };", "struct s v, w; v.b = 1; w = v; return w.b;", "safe"),
         (
@@ -225,6 +237,36 @@ fn a_volatile_read_gives_any_value_where_something_else_writes() {
                 "assert(!x);",
                 "assertion",
             ),
+            (
+                "volatile char b[4]; void handler(void) { volatile char *p = b; *p = 1; }",
+                "assert(!b[0]);",
+                "assertion",
+            ),
+            (
+                "struct { volatile int head, tail; } q; void handler(void) { q.head++; }",
+                "assert(!q.tail);",
+                "safe",
+            ),
+            (
+                "struct { volatile int head, tail; } q; void handler(void) { q.head++; }",
+                "assert(!q.head);",
+                "assertion",
+            ),
+            (
+                "extern volatile struct s { int f; } s;",
+                "struct s t = s, u = s; assert(t.f == u.f);",
+                "changes outside the program",
+            ),
+            (
+                "extern volatile atomic_int f;",
+                "int first = atomic_load(&f); assert(first == atomic_load(&f));",
+                "changes outside the program",
+            ),
+            (
+                "volatile int ready; int data; void handler(void) { data = ready = 1; }",
+                "while (!ready) {} assert(!data);",
+                "which is not volatile",
+            ),
             ("volatile int own;", "own = 1; assert(own);", "safe"),
         ],
     );
@@ -267,6 +309,13 @@ fn no_proof_rests_on_the_addresses_that_objects_get() {
             (
                 "",
                 "char *p = malloc(80); if (p) ((char *)((uintptr_t)p + 63 & ~63ul))[79] = 0;",
+                addresses,
+            ),
+            ("", "int a; assert((uintptr_t)&a < 0x700000000000);", addresses),
+            ("", "int a; assert((uintptr_t)&a > 4096 && (uintptr_t)&a < -4096ul);", "safe"),
+            (
+                "",
+                "int a, b; assert((uint32_t)(uintptr_t)&a != (uint32_t)(uintptr_t)&b);",
                 addresses,
             ),
             ("", "char b[5]; *(int *)b = 1;", "less aligned"),

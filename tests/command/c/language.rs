@@ -60,6 +60,10 @@ const HOLDING: &[(&str, &str)] = &[
         "typedef short four __attribute__((vector_size(8)));",
         "four a = { 1, 2, 3 }, b = a * a + 1; b[3] = 7; four less = a + a < b; assert(b[2] == 10 && !less[0] && less[3] == -1 && _Alignof(four) == 8);",
     ),
+    (
+        "typedef unsigned short eight __attribute__((vector_size(16)));",
+        "eight a = { 65535 }; assert((a * a)[0] == 1);",
+    ),
     ("", "int a<:2:> = <% 1, 2 %>; assert(a<:1:> == 2);"),
     (
         "",

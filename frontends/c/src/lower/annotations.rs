@@ -20,7 +20,7 @@ pub struct Annotation {
 pub fn annotations(file: &str, text: &str) -> Vec<Annotation> {
     let (mut found, mut line, mut counted) = (Vec::new(), 1, 0);
     for (at, _) in text.match_indices('@') {
-        let end = match text[..at].as_bytes() {
+        let end = match &text.as_bytes()[..at] {
             [.., b'/', b'*'] => "*/",
             [.., b'/', b'/'] => "\n",
             _ => continue,

@@ -107,6 +107,9 @@ impl<'a> Lowering<'a> {
                 if !name.contains("load") {
                     self.check_write(pointer.term, self.size(1))?;
                 }
+                if !name.contains("store") {
+                    self.doubt_if_changing(&self.target(pointer)?)?;
+                }
                 let shown = super::threads::pointee(args[0].text);
                 return self
                     .operation(name, &Cell { address: pointer.term, of, width, name: shown }, rest)
@@ -202,7 +205,7 @@ impl<'a> Lowering<'a> {
                     both if word == "nand" => terms.bits(BitOp::Not, &[both]),
                     result => result,
                 };
-                let old = self.modify(cell, &next);
+                let old = self.modify(cell, next);
                 return Ok(typed(if returns_old { old } else { next(old) }));
             }
             _ => return self.unsupported(&format!("this call of `{name}`")),

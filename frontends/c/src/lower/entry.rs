@@ -4,7 +4,7 @@ use pihorn_clauses::Term;
 
 use super::symbols::SymbolId;
 use super::value::{Object, Site, Value};
-use super::{Lowering, Outside};
+use super::{Lowering, Outside, Runs};
 use crate::place::{Location, Place, Result};
 use crate::program::{Fault, Instruction};
 use crate::types::{Rank, Type};
@@ -12,6 +12,8 @@ use crate::words::Words;
 
 /// Linux passes no more words to a program.
 const MOST_WORDS: u32 = 1 << 20;
+/// The most in the usual runs, so that a failure is shown with a short command line if it has one.
+const USUAL_WORDS: u32 = 8;
 /// Each byte of an element of `argv` whose word has not been made yet.
 const PENDING: u32 = 1;
 
@@ -144,8 +146,11 @@ impl Lowering<'_> {
                     None,
                 ));
                 if let (true, [(count, _)]) = (is_main, &args[..]) {
-                    let [least, most] =
-                        [0, MOST_WORDS + 1].map(|bound| lowering.like(bound, count.term));
+                    let is_usual = reads_arguments
+                        && matches!(lowering.runs, Runs::Usual)
+                        && !lowering.needs.threads;
+                    let [least, most] = [0, 1 + if is_usual { USUAL_WORDS } else { MOST_WORDS }]
+                        .map(|bound| lowering.like(bound, count.term));
                     let is_limited =
                         reads_arguments || lowering.options.outside != Outside::Competition;
                     let is_few = lowering

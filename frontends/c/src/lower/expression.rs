@@ -9,6 +9,7 @@ use super::order::has_sequence_points;
 use super::value::{Object, Site, Value};
 use super::{Entity, Lowering};
 use crate::place::Result;
+use crate::program::Fault;
 
 use crate::syntax::ast::{Action, Designator, Expression, Form, Statement};
 use crate::syntax::is_foreign;
@@ -85,6 +86,12 @@ impl<'a> Lowering<'a> {
                         .map(|()| lowering.end_update(&object))
                 })
             }
+            // This only says that a variable is unused.
+            Form::Cast(_, name)
+                if matches!(name.form, Form::Name(_)) && self.counts(Fault::Uninitialised) =>
+            {
+                self.type_of(expression).map(drop)
+            }
             form => {
                 self.discarded =
                     Some(if let Form::Cast(_, call) = form { call } else { expression });
@@ -152,14 +159,15 @@ impl<'a> Lowering<'a> {
                 let whole = if *is_indirect {
                     let pointer = self.value(object)?;
                     self.place = expression.place.clone();
-                    if for_address {
-                        self.check_not_null(&pointer);
-                    }
                     self.followed(&pointer, for_address)?
                 } else {
                     self.object(object, false)?
                 };
-                self.member(whole, name)?
+                let member = self.member(whole.clone(), name)?;
+                if *is_indirect || matches!(object.form, Form::Unary("*", _)) {
+                    self.check_not_null(&whole, &member, for_address);
+                }
+                member
             }
             Form::Literal(named, initialiser) => {
                 let of = self

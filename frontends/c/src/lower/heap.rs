@@ -105,7 +105,10 @@ impl<'a> Lowering<'a> {
     pub(super) fn address_as_number(&mut self, pointer: Term) -> Result<Term> {
         self.seen.address_as_number |= self.may_be_block(pointer);
         let is_address = self.terms.as_bits(pointer).is_none() || self.base(pointer).is_some();
-        self.placement.numbers.extend((is_address && self.unit > 0).then_some(pointer));
+        if is_address && self.unit > 0 && self.options.outside != Outside::Competition {
+            self.placement.numbers.insert(pointer);
+            self.used.numbers = true;
+        }
         match self.may_be_block(pointer) && self.reuses_addresses() {
             true => self.call_with_words("__address_of", &[pointer]),
             false => Ok(pointer),

@@ -35,7 +35,7 @@ impl Lowering<'_> {
             Placement { size, alignment: natural, requested: None, natural, is_packed: false };
         for nth in 0..count as usize {
             layout.add(
-                (kind == Lanes::Complex).then(|| PARTS[nth]),
+                PARTS.get(nth).copied().filter(|_| kind == Lanes::Complex),
                 element.clone(),
                 None,
                 &placement,
@@ -147,6 +147,13 @@ impl Lowering<'_> {
         for nth in 0..count as usize {
             let [a, b] = [&left, &right]
                 .map(|lanes| self.converted(lanes[nth % lanes.len()].clone(), &element));
+            // A narrow lane is not promoted, so it has no sign to overflow into.
+            let wraps = element.promoted() != element && matches!(operator, "*" | "<<");
+            let a = if wraps {
+                self.converted(a?, &Type::Integer { rank: Rank::Int, signed: false })
+            } else {
+                a
+            };
             let result = self.operate(operator, a?, b?)?;
             lanes.push(if compares { self.unary("-", result)? } else { result });
         }

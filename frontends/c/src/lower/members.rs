@@ -38,13 +38,17 @@ impl<'a> Lowering<'a> {
         self.target(pointer)
     }
 
-    /// Checks the pointer in `&pointer->member`. A constant one is the old form of `offsetof`.
-    pub(super) fn check_not_null(&mut self, pointer: &Value) {
-        if self.unit > 0 && self.small(pointer.term).is_none() && self.base(pointer.term).is_none()
-        {
-            self.check(Fault::PointerOverflow, |lowering| {
-                lowering.terms.not(lowering.is_zero(pointer.term))
-            });
+    /// Checks the pointer to `whole`, unless `member` is a scalar that is about to be accessed. A constant
+    /// one is the old form of `offsetof`.
+    pub(super) fn check_not_null(&mut self, whole: &Object, member: &Object, for_address: bool) {
+        let Site::Memory { address, .. } = whole.site else { return };
+        let is_plain = self.small(address).is_some() || self.base(address).is_some();
+        let is_accessed = !for_address && member.of.width(self.model).is_some();
+        if self.unit > 0 && !is_plain && !is_accessed && self.counts(Fault::PointerOverflow) {
+            // A part of an array or a structure is mostly accessed next.
+            let is_access = !for_address && self.checks_access();
+            let fault = if is_access { Fault::Dereference } else { Fault::PointerOverflow };
+            self.require(fault, self.terms.not(self.is_zero(address)));
         }
     }
 

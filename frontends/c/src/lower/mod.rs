@@ -23,6 +23,7 @@ mod escape;
 mod expression;
 mod fences;
 mod formats;
+mod handlers;
 mod heap;
 mod initialise;
 mod intrinsic;
@@ -207,11 +208,12 @@ fn lower_units(terms: &Terms, units: &[Unit], options: &Options, place: &Place) 
         reuses_addresses: usual.can_tell_reuse(),
         calls_outside: !usual.outside.is_empty(),
     };
-    if unusual.orders.is_empty()
-        && unusual.addresses.is_empty()
-        && !unusual.reuses_addresses
-        && !unusual.calls_outside
-    {
+    let differs = !unusual.orders.is_empty()
+        || !unusual.addresses.is_empty()
+        || unusual.reuses_addresses
+        || unusual.calls_outside;
+    let has_short_command_line = needs.arguments && !needs.threads;
+    if !differs && !has_short_command_line {
         return Ok(usual.program);
     }
     let all = lower_runs(terms, units, options, Runs::All(&unusual), &mut needs, place)?;
@@ -260,7 +262,8 @@ impl<'a> Lowering<'a> {
                 Addresses::beside_devices(width)
             } else {
                 Addresses::new(width)
-            },
+            }
+            .scattered_if(needs.numbers),
             width,
             checks: options.checks,
             properties: Vec::new(),

@@ -27,7 +27,12 @@ pub struct Needs {
     /// Volatile accesses, and numbers that become pointers.
     pub devices: bool,
     /// The variables that change between volatile reads, because code that no run calls writes them.
-    pub changing: BTreeSet<SymbolId>,
+    /// Each has the bytes that do, unless those are all.
+    pub changing: BTreeSet<(SymbolId, Option<(u64, u64)>)>,
+    /// One that such code writes too, and that is not volatile.
+    pub changing_unseen: Option<SymbolId>,
+    /// Addresses as numbers.
+    pub numbers: bool,
     /// Whether such code writes through a pointer to what is volatile.
     pub changes_indirectly: bool,
 }

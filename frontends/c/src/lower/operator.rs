@@ -105,6 +105,11 @@ impl Lowering<'_> {
         let result = self.advanced(pointer, index, op.clone())?;
         let (width, element) = (self.model.width(), pointer.of.pointee());
         let size = element.and_then(|element| self.fixed_size(element).ok()).unwrap_or(1).max(1);
+        if self.unit > 0 && op == BitOp::Sub && self.base(pointer.term).is_none() {
+            self.check(Fault::PointerOverflow, |lowering| {
+                lowering.terms.implies(lowering.is_zero(pointer.term), lowering.is_zero(index.term))
+            });
+        }
         if self.unit > 0 && self.width(index.term) >= width && (size > 1 || width == 64) {
             self.check(Fault::PointerOverflow, |lowering| {
                 // No address has over 47 bits, so a longer step back passes zero.

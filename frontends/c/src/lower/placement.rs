@@ -21,7 +21,8 @@ use crate::words::Words;
 /// The alignment of a block of the heap, and of an array of at least this size.
 const NATURAL_ALIGNMENT: u64 = 16;
 
-/// Stands for the operator of a conversion to a narrower integer.
+const PAGE: u64 = 4096;
+/// Stands for the operator of a conversion to a narrower integer, or to a floating-point number.
 const NARROWING: &str = "()";
 
 /// An operation, by its place and its operator.
@@ -72,7 +73,7 @@ impl<'a> Lowering<'a> {
         let can_tell = is_order(operator)
             || matches!(operator, "-" | "*" | "/" | "%" | "&" | ">>" | NARROWING);
         if can_tell
-            && matches!(result.of, Type::Integer { .. })
+            && (matches!(result.of, Type::Integer { .. }) || operator == NARROWING)
             && self.unit > 0
             && self.options.outside != Outside::Competition
         {
@@ -99,8 +100,9 @@ impl<'a> Lowering<'a> {
 
     /// `value`, which a conversion is about to cut down to `to`.
     pub(super) fn before_narrowing(&mut self, value: Value, to: &Type) -> Value {
-        if !matches!(to, Type::Integer { .. })
-            || to.width(self.model) >= Some(self.model.width())
+        let is_narrower =
+            matches!(to, Type::Integer { .. }) && to.width(self.model) < Some(self.model.width());
+        if !(is_narrower || matches!(to, Type::Float(_)))
             || value.of.width(self.model) != Some(self.model.width())
             || matches!(value.of, Type::Float(_))
         {
@@ -197,9 +199,8 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn dependences_on_addresses(&self) -> Dependences {
         let Notes { numbers, operations, .. } = &self.placement;
-        let orders_pointers =
-            |operation: &Operation| operation.is_on_pointers && is_order(&operation.key.1);
-        if numbers.is_empty() && !operations.iter().any(orders_pointers) {
+
+        if numbers.is_empty() && !operations.iter().any(|operation| operation.is_on_pointers) {
             return Dependences::new();
         }
         let analysis = PointsTo::new(self.terms, &self.program);
@@ -215,15 +216,23 @@ impl<'a> Lowering<'a> {
         for Operation { key, operands, is_on_pointers, .. } in operations {
             let is_address = operands
                 .map(|operand| *is_on_pointers || self.is_derived(operand, &numbers, &ends));
-            let Some(side) = is_address.iter().position(|&is| is).filter(|_| key.1 != "-") else {
+            let Some(side) = is_address.iter().position(|&is| is) else {
                 continue;
             };
             let [targets, others] = [side, 1 - side].map(|side| analysis.targets(operands[side]));
-            if is_order(&key.1) {
-                let are_apart = is_address == [true; 2] && targets.is_disjoint(&others);
+            if is_order(&key.1) || key.1 == "-" {
+                let are_apart =
+                    is_address == [true; 2] && !others.is_empty() && targets.is_disjoint(&others);
+                // No object is in the first page, or in the last, where error codes are.
+                let is_between_pages = |number: u64| {
+                    (PAGE + 1..(u64::MAX >> (64 - self.model.width())) - PAGE).contains(&number)
+                };
+                let has_threshold = key.1 != "-"
+                    && others.is_empty()
+                    && self.small(operands[1 - side]).is_some_and(is_between_pages);
                 found.extend(
-                    (are_apart && !targets.is_empty() && !others.is_empty())
-                        .then(|| (key.clone(), (0, 1))),
+                    ((are_apart || has_threshold) && !targets.is_empty())
+                        .then(|| (key.clone(), (side, 1))),
                 );
             } else if let Some(alignment) =
                 targets.iter().map(|&target| self.alignment_of_target(target)).min()

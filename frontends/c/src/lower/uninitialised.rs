@@ -44,16 +44,20 @@ impl Lowering<'_> {
             return Ok(());
         };
         let (byte, none) = (terms.minus(self.size(0), before), self.size(0));
+        let has_failed =
+            terms.and([(result.of == Type::INT).into(), terms.below(count, none, true)]);
         let count = terms.ite(terms.below(count, none, true), none, count);
         let mut blocks = Vec::new();
         for (at, usage) in call.uses.iter().enumerate() {
-            let (Use::Filled(factors), Some(size)) = (usage.proper(), self.written(call, at)?)
-            else {
+            let Some(size) = self.written(call, at)? else { continue };
+            let Use::Filled(factors) = usage.proper() else {
+                blocks.push((call.args[at].term, terms.ite(has_failed, none, size), size));
                 continue;
             };
             let filled = match factors {
                 _ if result.of.pointee().is_some() => {
-                    terms.ite(terms.is_zero(result.term), none, size)
+                    let line = self.line_in(call.args[at].term, size);
+                    terms.ite(terms.is_zero(result.term), none, line)
                 }
                 [element, _] => terms.binary(
                     BitOp::Mul,
@@ -82,6 +86,25 @@ impl Lowering<'_> {
         let is_unwritten = terms.or(blocks.into_iter().map(is_left));
         self.emit(Instruction::Assign(watched, terms.ite(is_unwritten, before, watched)));
         Ok(())
+    }
+
+    /// The bytes of a line that was read into the `size` at `buffer`: up to any zero after the first, or else all.
+    fn line_in(&mut self, buffer: Term, size: Term) -> Term {
+        let (last, length) = (self.register(None, &Type::Void), self.kept(size, &Type::Void));
+        let line = self.register(None, &Type::Void);
+        self.emit(Instruction::Input(last));
+        self.emit(Instruction::Assign(line, length));
+        let is_inside = self
+            .terms
+            .and([self.below(self.size(0), last, false), self.below(last, length, false)]);
+        self.only_if(is_inside, |lowering| {
+            let byte = lowering.load(lowering.plus(buffer, last), 8, true);
+            lowering.emit(Instruction::Assign(
+                line,
+                lowering.terms.ite(lowering.is_zero(byte), lowering.offset(last, 1), length),
+            ));
+        });
+        line
     }
 
     pub(super) fn check_initialisation(&mut self) {

@@ -7,10 +7,11 @@ use rustc_hash::FxHashSet;
 
 use super::Lowering;
 use super::expression::Node;
+use super::order::has_sequence_points;
 use crate::program::Fault;
 use crate::syntax::ast::Form;
 
-/// The lvalues that an expression always accesses, outside its calls and sequence points.
+/// The lvalues that an expression always accesses, outside the functions that it calls.
 #[derive(Default)]
 struct Accesses<'a> {
     reads: FxHashSet<&'a str>,
@@ -30,6 +31,11 @@ impl<'a> Accesses<'a> {
         more.writes.extend(fewer.writes);
         more.pending.extend(fewer.pending);
         are_apart.then_some(more)
+    }
+
+    /// These, and then a sequence point.
+    fn completed(self) -> Accesses<'a> {
+        Accesses { pending: FxHashSet::default(), ..self }
     }
 
     /// These, and then a write to `target`.
@@ -73,12 +79,20 @@ fn of_operands<'a>(expression: Node<'a>) -> Option<Accesses<'a>> {
         Form::Unary(_, inner) | Form::Cast(_, inner) | Form::Member { object: inner, .. } => {
             of(inner)
         }
-        Form::Binary("," | "&&" | "||", ..) => Some(Accesses::default()),
-        Form::Binary(_, left, right) | Form::Index(left, right) => of(left)?.beside(of(right)?),
-        Form::Call(callee, args) if !callee.text.starts_with("__builtin_") => {
-            let all = args.iter().try_fold(of(callee)?, |all, arg| all.beside(of(arg)?))?;
-            Some(Accesses { pending: FxHashSet::default(), ..all })
+        Form::Binary("&&" | "||", first, _) | Form::Conditional(first, ..) => {
+            of(first).map(Accesses::completed)
         }
+        Form::Binary(",", first, second) => {
+            let (mut first, second) = (of(first)?, of(second)?);
+            first.reads.extend(second.reads);
+            first.writes.extend(second.writes);
+            Some(Accesses { pending: second.pending, ..first })
+        }
+        Form::Binary(_, left, right) | Form::Index(left, right) => of(left)?.beside(of(right)?),
+        Form::Call(callee, args) if !callee.text.starts_with("__builtin_") => args
+            .iter()
+            .try_fold(of(callee)?, |all, arg| all.beside(of(arg)?))
+            .map(Accesses::completed),
         _ => Some(Accesses::default()),
     }
 }
@@ -92,7 +106,10 @@ fn of<'a>(expression: Node<'a>) -> Option<Accesses<'a>> {
 impl<'a> Lowering<'a> {
     /// Checks an expression that stands between two sequence points.
     pub(super) fn check_sequencing(&mut self, expression: Node<'a>) {
-        if self.counts(Fault::Unsequenced) && of(expression).is_none() {
+        if self.counts(Fault::Unsequenced)
+            && !has_sequence_points(expression)
+            && of(expression).is_none()
+        {
             self.place = expression.place.clone();
             self.require(Fault::Unsequenced, Term::FALSE);
         }

@@ -152,7 +152,7 @@ pub fn possible_results(name: &str) -> Option<RangeInclusive<i64>> {
         | "lstat" | "fstat" | "getrusage" | "getrlimit" | "uname" | "nanosleep" | "usleep"
         | "gethostname" | "getentropy" | "bind" | "connect" | "listen" | "shutdown" | "fsync"
         | "getsockname" | "getpeername" | "setsockopt" | "getsockopt" | "setvbuf" => -1..=0,
-        "scanf" | "fscanf" => -1..=most,
+
         _ => return None,
     })
 }

@@ -123,6 +123,7 @@ impl<'a> Lowering<'a> {
         let from_outside = |lowering: &mut Self| {
             lowering.emit_shown(Instruction::Input(input), name.map(|name| (name, &object.of)));
             lowering.restrict(input, &object.of);
+            lowering.doubt_unseen_changes();
             lowering.emit(Instruction::Assign(result, any.term));
             Ok(())
         };
@@ -149,6 +150,7 @@ impl<'a> Lowering<'a> {
                 Value { term, of }
             }
             (_, Site::Memory { address: term, .. }, None) => {
+                self.doubt_if_changing(object)?;
                 self.last_structure = name.map(|name| (term, name.to_owned()));
                 self.order.note(&Instruction::Load {
                     register: term,

@@ -177,8 +177,8 @@ impl Program {
     }
 
     /// The same program with only its usual runs, if it has others. Those follow the compiler's order
-    /// of evaluation, no freed address comes back in them, and functions without a body write only
-    /// through their arguments. A failure is easier to find there, and a harness can repeat it.
+    /// of evaluation, have fixed addresses and a short command line, and functions without a body write
+    /// only through their arguments. A failure is easier to find there, and a harness can repeat it.
     pub fn usual(&self) -> Option<&Program> {
         self.usual.as_deref()
     }

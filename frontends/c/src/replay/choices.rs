@@ -135,7 +135,7 @@ impl<'c> Chooser<'c> {
             zeros,
             delays,
             threads: MAIN_THREAD,
-            has_numerals: program.parses_numbers && seed % 3 > 0,
+            has_numerals: program.parses_numbers && !seed.is_multiple_of(3),
         };
         Chooser { chance: Some(chance), ..Chooser::listed(&Choices::default()) }
     }

@@ -17,12 +17,17 @@ pub struct Unit<'s> {
     pub has_markers: bool,
 }
 
+/// A variable of file scope, or one of its members.
+pub type Root<'s> = (&'s str, Option<&'s str>);
+
 /// The names in the body of a function.
 #[derive(Default)]
 pub struct Names<'s> {
     pub mentioned: FxHashSet<&'s str>,
-    /// Those of the variables that it assigns to, in whole or in part, or takes the address of.
-    pub written: FxHashSet<&'s str>,
+    /// What it assigns to, in whole or in part, or takes the address of.
+    pub written: FxHashSet<Root<'s>>,
+    /// What it has with no index or further member. An array among those stands for its address.
+    pub whole: FxHashSet<Root<'s>>,
     /// The labels whose address it takes.
     pub labels: Vec<&'s str>,
 }

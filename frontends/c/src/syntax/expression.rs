@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::Parser;
-use super::ast::{Designator, Expression, Form, Operand};
+use super::ast::{Designator, Expression, Form, Operand, Root};
 use super::token::Kind;
 use crate::place::{Place, Result};
 
@@ -193,22 +193,40 @@ impl<'s> Parser<'s> {
         }
     }
 
-    fn note_write(&mut self, mut target: &Expression<'s>) {
-        while let Form::Index(whole, _)
-        | Form::Member { object: whole, .. }
-        | Form::Unary("*", whole)
-        | Form::Cast(_, whole) = &target.form
-        {
-            target = whole;
-        }
-        if let Form::Name(name) = target.form
-            && self.scopes[1..].iter().all(|scope| !scope.contains_key(name))
-        {
-            self.names.written.insert(name);
+    /// The variable of file scope that `part` is reached from.
+    fn root(&self, mut part: &Expression<'s>) -> Option<Root<'s>> {
+        let mut member = None;
+        loop {
+            (part, member) = match &part.form {
+                Form::Member { object, name, is_indirect: false } => (object, Some(*name)),
+                Form::Index(whole, _)
+                | Form::Member { object: whole, .. }
+                | Form::Unary("*", whole)
+                | Form::Binary("+" | "-", whole, _)
+                | Form::Cast(_, whole) => (whole, None),
+                Form::Name(name)
+                    if self.scopes[1..].iter().all(|scope| !scope.contains_key(name)) =>
+                {
+                    return Some((name, member));
+                }
+                _ => return None,
+            }
         }
     }
 
+    fn note_write(&mut self, target: &Expression<'s>) {
+        self.names.written.extend(self.root(target));
+    }
+
     fn postfix(&mut self, first: usize, primary: Expression<'s>) -> Result<Expression<'s>> {
+        let expression = self.suffixes(first, primary)?;
+        if matches!(expression.form, Form::Name(_) | Form::Member { is_indirect: false, .. }) {
+            self.names.whole.extend(self.root(&expression));
+        }
+        Ok(expression)
+    }
+
+    fn suffixes(&mut self, first: usize, primary: Expression<'s>) -> Result<Expression<'s>> {
         self.chain(
             first,
             primary,

@@ -12,8 +12,14 @@ int __builtin_popcountll(unsigned long long x) {
 int __builtin_popcountl(unsigned long x) { return __builtin_popcountll(x); }
 int __builtin_popcount(unsigned x) { return __builtin_popcountll(x); }
 unsigned short __builtin_bswap16(unsigned short x) { return (unsigned)x << 8 | x >> 8; }
-unsigned __builtin_bswap32(unsigned x) { return (unsigned)__builtin_bswap16(x) << 16 | __builtin_bswap16(x >> 16); }
-unsigned long long __builtin_bswap64(unsigned long long x) { return (unsigned long long)__builtin_bswap32(x) << 32 | __builtin_bswap32(x >> 32); }
+
+unsigned __builtin_bswap32(unsigned x) {
+    return (unsigned)__builtin_bswap16(x) << 16 | __builtin_bswap16(x >> 16);
+}
+
+unsigned long long __builtin_bswap64(unsigned long long x) {
+    return (unsigned long long)__builtin_bswap32(x) << 32 | __builtin_bswap32(x >> 32);
+}
 
 unsigned short htons(unsigned short x) { return __builtin_bswap16(x); }
 unsigned short ntohs(unsigned short x) { return __builtin_bswap16(x); }
@@ -49,4 +55,3 @@ int __builtin_clrsb(int x) { return __builtin_clrsbll(x) - 32; }
 int ffsll(long long x) { return x ? __builtin_ctzll(x) + 1 : 0; }
 int ffsl(long x) { return ffsll(x); }
 int ffs(int x) { return ffsll(x); }
-

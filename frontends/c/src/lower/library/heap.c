@@ -17,8 +17,17 @@ void __section_end(void);
 
 /* Linux's errors. */
 enum {
-    __EPERM = 1, __EAGAIN = 11, __ENOMEM = 12, __EBUSY = 16, __EINVAL = 22, __EDOM = 33, __ERANGE = 34,
-    __EDEADLK = 35, __EOVERFLOW = 75, __ENOTSUP = 95, __ETIMEDOUT = 110
+    __EPERM = 1,
+    __EAGAIN = 11,
+    __ENOMEM = 12,
+    __EBUSY = 16,
+    __EINVAL = 22,
+    __EDOM = 33,
+    __ERANGE = 34,
+    __EDEADLK = 35,
+    __EOVERFLOW = 75,
+    __ENOTSUP = 95,
+    __ETIMEDOUT = 110
 };
 
 static _Thread_local int __errno;
@@ -115,4 +124,3 @@ int posix_memalign(void **block, size_t alignment, size_t size) {
     *block = new;
     return 0;
 }
-

@@ -8,9 +8,22 @@ T fdim$(T x, T y) { return x <= y ? 0 : x - y; }
 T nan$(const char *payload) { return __builtin_nan$(""); }
 
 T trunc$(T x) { return fabs$(x) < WHOLE ? copysign$((long long)x, x) : x; }
-T floor$(T x) { T whole = trunc$(x); return whole > x ? whole - 1 : whole; }
-T ceil$(T x) { T whole = trunc$(x); return whole < x ? whole + 1 : whole; }
-T round$(T x) { T whole = trunc$(x); return fabs$(x - whole) >= 0.5f ? whole + copysign$(1, x) : whole; }
+
+T floor$(T x) {
+    T whole = trunc$(x);
+    return whole > x ? whole - 1 : whole;
+}
+
+T ceil$(T x) {
+    T whole = trunc$(x);
+    return whole < x ? whole + 1 : whole;
+}
+
+T round$(T x) {
+    T whole = trunc$(x);
+    return fabs$(x - whole) >= 0.5f ? whole + copysign$(1, x) : whole;
+}
+
 T rint$(T x) { return fabs$(x) < WHOLE ? copysign$(fabs$(x) + WHOLE - WHOLE, x) : x; }
 T nearbyint$(T x) { return rint$(x); }
 long lround$(T x) { return round$(x); }
@@ -23,14 +36,18 @@ T modf$(T x, T *whole) { return *whole = trunc$(x), copysign$(__builtin_isinf(x)
 static T __reported$(T r, T x, T y, int can_underflow) {
     if (!__builtin_knows_errno()) return r;
     if (r != r && x == x && y == y) __fail(__EDOM);
-    if (__builtin_isfinite(x) && __builtin_isfinite(y) && (__builtin_isinf(r) || (can_underflow && x && !r))) __fail(__ERANGE);
+    if (__builtin_isfinite(x) && __builtin_isfinite(y) && (__builtin_isinf(r) || (can_underflow && x && !r)))
+        __fail(__ERANGE);
     return r;
 }
 
 T sqrt$(T x) { return __reported$(__builtin_square_root(x), x, x, 0); }
 T ldexp$(T x, int by) { return __reported$(__builtin_scaled(x, by), x, x, 1); }
 T scalbn$(T x, int by) { return ldexp$(x, by); }
-int ilogb$(T x) { return __builtin_isinf(x) ? 0x7fffffff : x && x == x ? __builtin_logarithm(x) : -0x7fffffff - 1; }
+
+int ilogb$(T x) {
+    return __builtin_isinf(x) ? 0x7fffffff : x && x == x ? __builtin_logarithm(x) : -0x7fffffff - 1;
+}
 
 T frexp$(T x, int *exponent) {
     int power = *exponent = x && __builtin_isfinite(x) ? __builtin_logarithm(x) + 1 : 0;

@@ -44,10 +44,12 @@ static int __has_prefix(const char *text, size_t at, size_t width) {
 
 /* The integer in the first `width` characters, and in `*length` how many it takes. Its type has the
    greatest value `most`. */
-static unsigned long long __integer(const char *text, size_t width, size_t *length, unsigned base, unsigned long long most, int is_signed) {
+static unsigned long long __integer(const char *text, size_t width, size_t *length, unsigned base,
+                                    unsigned long long most, int is_signed) {
     int is_negative = *text == '-', overflows = 0;
     size_t at = is_negative || *text == '+';
-    if ((!base || base == 16) && __has_prefix(text, at, width) && __digit(__within(text, at + 2, width)) < 16) at += 2, base = 16;
+    if ((!base || base == 16) && __has_prefix(text, at, width) && __digit(__within(text, at + 2, width)) < 16)
+        at += 2, base = 16;
     if (!base) base = __within(text, at, width) == '0' ? 8 : 10;
     unsigned long long value = 0, limit = most + (is_signed && is_negative);
     size_t first = at;
@@ -61,7 +63,8 @@ static unsigned long long __integer(const char *text, size_t width, size_t *leng
     return is_negative ? -value : value;
 }
 
-static unsigned long long __to_integer(const char *text, char **end, int base, unsigned long long most, int is_signed) {
+static unsigned long long __to_integer(const char *text, char **end, int base, unsigned long long most,
+                                       int is_signed) {
     if (base < 0 || base == 1 || base > 36) return __fail(__EINVAL), 0;
     size_t blanks = __blanks(text), __length;
     unsigned long long value = __integer(text + blanks, -1, &__length, base, most, is_signed);
@@ -70,9 +73,19 @@ static unsigned long long __to_integer(const char *text, char **end, int base, u
 }
 
 long strtol(const char *text, char **end, int base) { return __to_integer(text, end, base, -1ul / 2, 1); }
-unsigned long strtoul(const char *text, char **end, int base) { return __to_integer(text, end, base, -1ul, 0); }
-long long strtoll(const char *text, char **end, int base) { return __to_integer(text, end, base, -1ull / 2, 1); }
-unsigned long long strtoull(const char *text, char **end, int base) { return __to_integer(text, end, base, -1ull, 0); }
+
+unsigned long strtoul(const char *text, char **end, int base) {
+    return __to_integer(text, end, base, -1ul, 0);
+}
+
+long long strtoll(const char *text, char **end, int base) {
+    return __to_integer(text, end, base, -1ull / 2, 1);
+}
+
+unsigned long long strtoull(const char *text, char **end, int base) {
+    return __to_integer(text, end, base, -1ull, 0);
+}
+
 long long strtoimax(const char *text, char **end, int base) { return strtoll(text, end, base); }
 unsigned long long strtoumax(const char *text, char **end, int base) { return strtoull(text, end, base); }
 long atol(const char *text) { return strtol(text, 0, 10); }
@@ -96,7 +109,7 @@ static int __exponent(const char *text, size_t *at, size_t width, char letter) {
 }
 
 /* The same as __integer for a double, or for a float if `is_single`. */
-static double __real(const char *text, size_t width, size_t *length, int is_single) {
+static double __floating(const char *text, size_t width, size_t *length, int is_single) {
     double sign = *text == '-' ? -1 : 1;
     size_t __at = *text == '-' || *text == '+';
     if (__spells(text, __at, width, "inf")) {
@@ -107,7 +120,8 @@ static double __real(const char *text, size_t width, size_t *length, int is_sing
         *length = __at + 3;
         return sign < 0 ? -__builtin_nan("") : __builtin_nan("");
     }
-    int is_hex = __has_prefix(text, __at, width) && __digit(__within(text, __at + 2 + (__within(text, __at + 2, width) == '.'), width)) < 16;
+    int is_hex = __has_prefix(text, __at, width) &&
+                 __digit(__within(text, __at + 2 + (__within(text, __at + 2, width) == '.'), width)) < 16;
     unsigned base = is_hex ? 16 : 10, scale = 0, has_point = 0, has_digit = 0;
     unsigned __int128 digits = 0;
     for (__at += 2 * is_hex;; __at++) {
@@ -123,7 +137,8 @@ static double __real(const char *text, size_t width, size_t *length, int is_sing
     if (!has_digit) return *length = 0;
     int exponent = (is_hex ? 4 * scale : scale) + __exponent(text, &__at, width, is_hex ? 'p' : 'e');
     *length = __at;
-    double value = is_single ? __builtin_compute("strtof", digits, exponent, is_hex) : __builtin_compute("strtod", digits, exponent, is_hex);
+    double value = is_single ? __builtin_compute("strtof", digits, exponent, is_hex)
+                             : __builtin_compute("strtod", digits, exponent, is_hex);
     __builtin_known(value >= 0 && (digits || !value));
     if (__builtin_isinf(value) || (digits && value < (is_single ? 0x1p-126 : 0x1p-1022))) __fail(__ERANGE);
     return sign < 0 ? -value : value;
@@ -131,7 +146,7 @@ static double __real(const char *text, size_t width, size_t *length, int is_sing
 
 static double __to_real(const char *text, char **end, int is_single) {
     size_t blanks = __blanks(text), __length;
-    double value = __real(text + blanks, -1, &__length, is_single);
+    double value = __floating(text + blanks, -1, &__length, is_single);
     if (end) *end = (char *)text + (__length ? blanks + __length : 0);
     return value;
 }
@@ -139,4 +154,3 @@ static double __to_real(const char *text, char **end, int is_single) {
 double strtod(const char *text, char **end) { return __to_real(text, end, 0); }
 float strtof(const char *text, char **end) { return __to_real(text, end, 1); }
 double atof(const char *text) { return strtod(text, 0); }
-

@@ -39,30 +39,54 @@ int vsscanf(const char *text, const char *format, __builtin_va_list rest) {
         const char *field = text + next;
         if (!*field) return stored ?: -1;
         switch (letter) {
-        case 'd': case 'i': case 'u': case 'o': case 'x': case 'X': {
-            unsigned base = letter == 'i' ? 0 : letter == 'o' ? 8 : (letter | 32) == 'x' ? 16 : 10, is_signed = letter == 'd' || letter == 'i';
-            unsigned long long value = __integer(field, width, &__length, base, (size == 'q' || size == 'L' ? -1ull : -1ul) >> is_signed, is_signed);
+        case 'd':
+        case 'i':
+        case 'u':
+        case 'o':
+        case 'x':
+        case 'X': {
+            unsigned base = letter == 'i'          ? 0
+                            : letter == 'o'        ? 8
+                            : (letter | 32) == 'x' ? 16
+                                                   : 10,
+                     is_signed = letter == 'd' || letter == 'i';
+            unsigned long long value =
+                __integer(field, width, &__length, base,
+                          (size == 'q' || size == 'L' ? -1ull : -1ul) >> is_signed, is_signed);
             /* glibc passes over a prefix that no digit follows. */
-            if ((!base || base == 16) && __length && __length <= 2 && __digit(field[0]) == (__length == 1 ? 0 : 36) && __has_prefix(field, __length - 1, width)) __length++;
+            if ((!base || base == 16) && __length && __length <= 2 &&
+                __digit(field[0]) == (__length == 1 ? 0 : 36) && __has_prefix(field, __length - 1, width))
+                __length++;
             if (keeps && __length) __store_integer(to, size, value);
             break;
         }
-        case 'a': case 'A': case 'e': case 'E': case 'f': case 'F': case 'g': case 'G': {
+        case 'a':
+        case 'A':
+        case 'e':
+        case 'E':
+        case 'f':
+        case 'F':
+        case 'g':
+        case 'G': {
             if (size == 'L') __builtin_unmodelled("the text of a long double");
-            double value = __real(field, width, &__length, !__is_long);
+            double value = __floating(field, width, &__length, !__is_long);
             char after = __length ? __within(field, __length, width) | 32 : 0;
-            if (after == 'e' || after == 'x' || after == 'p' || after == 'i') __builtin_unmodelled("a number that breaks off");
+            if (after == 'e' || after == 'x' || after == 'p' || after == 'i')
+                __builtin_unmodelled("a number that breaks off");
             if (keeps && __length && __is_long) *(double *)to = value;
             if (keeps && __length && !__is_long) *(float *)to = value;
             break;
         }
-        case 'c': case 's': case '[': {
+        case 'c':
+        case 's':
+        case '[': {
             if (__is_long) __builtin_unmodelled("the input of wide characters");
             size_t first = __at + 1;
             if (letter == '[')
                 for (__at += 2 + (format[first] == '^'); format[__at] != ']'; __at++) {}
             for (char c; (c = __within(field, __length, width)); __length++)
-                if (letter == 's' ? __is_blank(c) : letter == '[' && !__is_in_set(format, first, __at, c)) break;
+                if (letter == 's' ? __is_blank(c) : letter == '[' && !__is_in_set(format, first, __at, c))
+                    break;
             if (keeps) memcpy(to, field, __length);
             if (keeps && __length && letter != 'c') ((char *)to)[__length] = 0;
             break;
@@ -76,7 +100,11 @@ int vsscanf(const char *text, const char *format, __builtin_va_list rest) {
     return stored;
 }
 
-int sscanf(const char *text, const char *format, ...) { __builtin_va_list rest; __builtin_va_start(rest); return vsscanf(text, format, rest); }
+int sscanf(const char *text, const char *format, ...) {
+    __builtin_va_list rest;
+    __builtin_va_start(rest);
+    return vsscanf(text, format, rest);
+}
 
 static int __make_room(char **line, size_t *size, size_t needed) {
     if (*line && *size >= needed) return 1;
@@ -96,4 +124,3 @@ long getdelim(char **line, size_t *size, int delimiter, void *stream) {
 }
 
 long getline(char **line, size_t *size, void *stream) { return getdelim(line, size, '\n', stream); }
-

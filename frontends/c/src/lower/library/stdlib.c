@@ -14,7 +14,8 @@ void qsort(void *first, size_t count, size_t size, int (*compare)(const void *, 
         }
 }
 
-void *bsearch(const void *key, const void *first, size_t count, size_t size, int (*compare)(const void *, const void *)) {
+void *bsearch(const void *key, const void *first, size_t count, size_t size,
+              int (*compare)(const void *, const void *)) {
     for (size_t low = 0, high = count; low < high;) {
         size_t middle = low + (high - low) / 2;
         char *element = (char *)first + middle * size;
@@ -53,16 +54,21 @@ static char **__command_line(int count, int pending) {
 }
 
 enum { __MOST_VARIABLES = 16 };
-static struct __variable { char *name, *value; } __variables[__MOST_VARIABLES];
+static struct __variable {
+    char *name, *value;
+} __variables[__MOST_VARIABLES];
 static unsigned __variable_count;
 
-static char *__lasting_copy(const char *text) { return strcpy(__builtin_lasting_object(strlen(text) + 1), text); }
+static char *__lasting_copy(const char *text) {
+    return strcpy(__builtin_lasting_object(strlen(text) + 1), text);
+}
 
 /* A variable has any value, or none, when it is first asked about. */
 static char **__value_of(const char *name) {
     for (unsigned i = 0; i < __variable_count; i++)
         if (!strcmp(__variables[i].name, name)) return &__variables[i].value;
-    if (__variable_count == __MOST_VARIABLES) __builtin_unmodelled("more than 16 variables of the environment");
+    if (__variable_count == __MOST_VARIABLES)
+        __builtin_unmodelled("more than 16 variables of the environment");
     struct __variable *new = __variables + __variable_count++;
     char is_set;
     new->name = __lasting_copy(name);
@@ -107,4 +113,3 @@ static void __run_at_exit(void) {
     if (__builtin_has_threads()) __builtin_unmodelled("a handler of atexit in a program with threads");
     while (__handler_count) __handlers[--__handler_count]();
 }
-

@@ -181,4 +181,3 @@ int strncasecmp(const char *a, const char *b, size_t n) {
 }
 
 int strcasecmp(const char *a, const char *b) { return strncasecmp(a, b, -1); }
-

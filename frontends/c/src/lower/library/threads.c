@@ -41,17 +41,35 @@ static void __note_attributes(const int *attributes, size_t thread) {
 }
 
 int pthread_equal(unsigned long a, unsigned long b) { return a == b; }
-int pthread_detach(unsigned long thread) { __note_reaped(thread); __sync_synchronize(); return 0; }
+
+int pthread_detach(unsigned long thread) {
+    __note_reaped(thread);
+    __sync_synchronize();
+    return 0;
+}
+
 int pthread_yield(void) { return 0; }
 int sched_yield(void) { return 0; }
 int pthread_attr_init(void *attributes) { return __init(attributes, 0); }
 int pthread_attr_destroy(void *attributes) { return __touch(attributes); }
-int pthread_attr_setdetachstate(void *attributes, unsigned state) { return state > 1 ? __EINVAL : __init(attributes, state); }
-int pthread_attr_setscope(void *attributes, int scope) { return scope == 1 ? __ENOTSUP : scope ? __EINVAL : __touch(attributes); }
-int pthread_attr_setstacksize(void *attributes, size_t size) { return size < 16384 ? __EINVAL : __touch(attributes); }
+
+int pthread_attr_setdetachstate(void *attributes, unsigned state) {
+    return state > 1 ? __EINVAL : __init(attributes, state);
+}
+
+int pthread_attr_setscope(void *attributes, int scope) {
+    return scope == 1 ? __ENOTSUP : scope ? __EINVAL : __touch(attributes);
+}
+
+int pthread_attr_setstacksize(void *attributes, size_t size) {
+    return size < 16384 ? __EINVAL : __touch(attributes);
+}
 
 /* The calls of pthread_once that a thread is in, the innermost first. */
-static _Thread_local struct __once { int *word; struct __once *outer; } *__onces;
+static _Thread_local struct __once {
+    int *word;
+    struct __once *outer;
+} *__onces;
 
 static void __call_noted(int *once, void (*call)(void)) {
     struct __once __noted = {once, __onces};
@@ -109,11 +127,16 @@ static void __note_unlocked(size_t lock) {
 }
 
 /* This also tells a mutex that has any bytes. */
-static void __require_initialised(int *mutex) { __builtin_require("pthread", __atomic_load_n(mutex + __KIND, 0) != __DESTROYED); }
+static void __require_initialised(int *mutex) {
+    __builtin_require("pthread", __atomic_load_n(mutex + __KIND, 0) != __DESTROYED);
+}
 
 int pthread_mutexattr_init(int *attributes) { return __init(attributes, 0); }
 int pthread_mutexattr_destroy(int *attributes) { return __touch(attributes); }
-int pthread_mutexattr_settype(int *attributes, unsigned kind) { return kind > 3 ? __EINVAL : __init(attributes, kind); }
+
+int pthread_mutexattr_settype(int *attributes, unsigned kind) {
+    return kind > 3 ? __EINVAL : __init(attributes, kind);
+}
 
 int pthread_mutex_destroy(int *mutex) {
     if (!__builtin_checks("pthread")) return __touch(mutex + 1);
@@ -206,8 +229,15 @@ static int __wake(unsigned *condition, int wakes_all) {
 
 int pthread_condattr_init(void *attributes) { return __touch(attributes); }
 int pthread_condattr_destroy(void *attributes) { return __touch(attributes); }
-int pthread_condattr_setclock(void *attributes, unsigned clock) { return clock > 1 ? __EINVAL : __touch(attributes); }
-int pthread_cond_init(int *condition, const void *attributes) { return __init(condition, 0) + __init(condition + 1, 0); }
+
+int pthread_condattr_setclock(void *attributes, unsigned clock) {
+    return clock > 1 ? __EINVAL : __touch(attributes);
+}
+
+int pthread_cond_init(int *condition, const void *attributes) {
+    return __init(condition, 0) + __init(condition + 1, 0);
+}
+
 int pthread_cond_signal(void *condition) { return __wake(condition, 0); }
 int pthread_cond_broadcast(void *condition) { return __wake(condition, 1); }
 
@@ -233,7 +263,9 @@ static int __replace_written(size_t old, size_t new) {
     return 1;
 }
 
-static int __is_written(int *lock) { return lock && __replace_written(__mark((size_t)lock), __mark((size_t)lock)); }
+static int __is_written(int *lock) {
+    return lock && __replace_written(__mark((size_t)lock), __mark((size_t)lock));
+}
 
 static int __take(int *lock, int writes, int waits) {
     if (waits && __is_written(lock)) return __EDEADLK;
@@ -293,9 +325,16 @@ int pthread_barrier_wait(unsigned *barrier) {
 
 /* A semaphore is its value. */
 
-int sem_init(int *semaphore, int is_shared, int value) { return value < 0 ? __fail(__EINVAL) : __init(semaphore, value); }
+int sem_init(int *semaphore, int is_shared, int value) {
+    return value < 0 ? __fail(__EINVAL) : __init(semaphore, value);
+}
+
 int sem_destroy(int *semaphore) { return __touch(semaphore + 1); }
-int sem_getvalue(int *semaphore, int *value) { *value = __atomic_load_n(semaphore, 0); return 0; }
+
+int sem_getvalue(int *semaphore, int *value) {
+    *value = __atomic_load_n(semaphore, 0);
+    return 0;
+}
 
 int sem_post(int *semaphore) {
     __section_begin();
@@ -315,7 +354,11 @@ static int __lower(int *semaphore, int waits) {
     return value > 0;
 }
 
-int sem_wait(int *semaphore) { __lower(semaphore, 1); return 0; }
+int sem_wait(int *semaphore) {
+    __lower(semaphore, 1);
+    return 0;
+}
+
 int sem_trywait(int *semaphore) { return __lower(semaphore, 0) ? 0 : __fail(__EAGAIN); }
 
 int sem_timedwait(int *semaphore, const void *deadline) {

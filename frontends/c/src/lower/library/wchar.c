@@ -49,8 +49,9 @@ int *wcsncpy(int *to, const int *from, size_t size) {
 }
 
 int *wcsncat(int *to, const int *from, size_t most) {
-    size_t n = wcsnlen(from, most);
-    wmemcpy(to + wcslen(to), from, n)[n] = 0;
+    size_t n = wcsnlen(from, most), length = wcslen(to);
+    if (n) __builtin_apart(to, (length + n + 1) * sizeof *to, from, n * sizeof *to);
+    wmemmove(to + length, from, n)[n] = 0;
     return to;
 }
 
