@@ -62,6 +62,7 @@ use crate::addresses::Addresses;
 use crate::place::{Error, LIBRARY_FILE, Place, Result};
 use crate::program::{Function, Instruction, Program};
 use crate::syntax::ast::Unit;
+use crate::syntax::parse;
 use crate::types::{DataModel, Layouts, Rank, Type};
 use crate::words::Words;
 pub use annotations::{Annotation, annotations};
@@ -182,14 +183,12 @@ pub fn lower(
     sources: &[Source],
     options: &Options,
 ) -> std::result::Result<Program, Error> {
-    let library = library::text();
-    let texts = [(LIBRARY_FILE, &*library, None)].into_iter().chain(
-        sources.iter().map(|source| (&*source.name, &*source.text, source.original.as_deref())),
-    );
-    let units: Vec<Unit> = texts
-        .map(|(name, text, original)| crate::syntax::parse(name, text, original))
-        .collect::<Result<_>>()
-        .map_err(|error| *error)?;
+    let parsed =
+        sources.iter().map(|source| parse(&source.name, &source.text, source.original.as_deref()));
+    let mut units: Vec<Unit> = parsed.collect::<Result<_>>().map_err(|error| *error)?;
+    let library = library::text(&units);
+    units.insert(0, parse(LIBRARY_FILE, &library, None).map_err(|error| *error)?);
+
     let place = Place {
         file: sources.first().map_or("", |source| &source.name).into(),
         line: 1,

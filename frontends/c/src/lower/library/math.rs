@@ -1,6 +1,10 @@
 //! `math.h`, for each precision. What IEEE 754 defines by its operations is computed here. The rest is
 //! uninterpreted, within the facts that are listed.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
 /// Each precision: its type, the suffix of its functions, the power of two from which it has no
 /// fraction, and an unsigned type as wide, if replay can compute in it.
 const PRECISIONS: [(&str, &str, &str, Option<&str>); 3] = [
@@ -68,6 +72,17 @@ fn uninterpreted(name: &str, parameters: &str, fact: &str) -> String {
         "T {name}$(T {declared}) {{ T r = __builtin_compute(\"{name}$\", {parameters}); __builtin_known({fact}); \
          return __reported$(r, x, {second}, {can_underflow}); }}\n"
     )
+}
+
+/// Whether `name` may be that of one of the functions, in any precision.
+pub fn may_define(name: &str) -> bool {
+    static STEMS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
+        let before_suffixes = [EXACT, NEXT].into_iter().flat_map(|template| template.split('$'));
+        let exact = before_suffixes.filter_map(|text| text.rsplit(' ').next());
+        exact.chain(UNINTERPRETED.iter().flat_map(|(names, ..)| names.split(' '))).collect()
+    });
+    let name = name.strip_prefix("__builtin_").unwrap_or(name);
+    STEMS.contains(name) || name.strip_suffix(['f', 'l']).is_some_and(|stem| STEMS.contains(stem))
 }
 
 pub fn text() -> String {

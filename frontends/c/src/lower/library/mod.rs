@@ -12,7 +12,7 @@ use crate::floats::Format;
 use crate::libm::Computed;
 use crate::place::Result;
 use crate::program::{Fault, Instruction};
-use crate::syntax::ast::Expression;
+use crate::syntax::ast::{Expression, Unit};
 use crate::types::{Rank, Type};
 
 const PARTS: [&str; 11] = [
@@ -29,8 +29,13 @@ const PARTS: [&str; 11] = [
     include_str!("threads.c"),
 ];
 
-pub fn text() -> String {
-    PARTS.concat() + &math::text()
+/// The library for the user's `units`. `math.h` is much to read, and few programs need it.
+pub fn text(units: &[Unit]) -> String {
+    let has_math = units.iter().any(|unit| {
+        let bodies = unit.functions.values().flat_map(|names| &names.mentioned);
+        bodies.chain(&unit.in_initialisers).any(|name| math::may_define(name))
+    });
+    PARTS.concat() + &has_math.then(math::text).unwrap_or_default()
 }
 
 impl<'a> Lowering<'a> {
