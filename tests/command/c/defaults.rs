@@ -72,6 +72,11 @@ fn what_the_sanitizers_miss_fails_too() {
             ("", "char b[9] = \"ab\"; snprintf(b + 4, 5, \"%s!\", b);", "safe"),
             ("", "FILE *f = fopen(\"a\", \"r\"); if (f) fclose(f), fgetc(f);", "stream"),
             ("struct s { int a, b[2]; } *p;", "return p->b == 0;", "dereference"),
+            (
+                "",
+                "int x, n = -1; if (scanf(\"%d%n\", &x, &n) == 1) assert(n > 0);",
+                "what `scanf` stores",
+            ),
             ("char *p;", "p--;", "pointer-overflow"),
             (
                 "",
@@ -229,7 +234,7 @@ fn a_volatile_read_gives_any_value_where_something_else_writes() {
             (
                 "volatile int done, *flag = &done; void handler(void) { *flag = 1; }",
                 "assert(!done);",
-                "assertion",
+                "what a handler writes",
             ),
             ("volatile int x; static void unused(void) { x = 1; }", "assert(!x);", "safe"),
             (
@@ -240,7 +245,7 @@ fn a_volatile_read_gives_any_value_where_something_else_writes() {
             (
                 "volatile char b[4]; void handler(void) { volatile char *p = b; *p = 1; }",
                 "assert(!b[0]);",
-                "assertion",
+                "what a handler writes",
             ),
             (
                 "struct { volatile int head, tail; } q; void handler(void) { q.head++; }",
@@ -266,6 +271,17 @@ fn a_volatile_read_gives_any_value_where_something_else_writes() {
                 "volatile int ready; int data; void handler(void) { data = ready = 1; }",
                 "while (!ready) {} assert(!data);",
                 "which is not volatile",
+            ),
+            ("volatile char b[4]; void handler(void) { b[0] = 1; }", "assert(!b[0]);", "assertion"),
+            (
+                "struct { volatile int h, t; } q; void handler(void) { memset((void *)&q.h, 1, 8); }",
+                "assert(!q.t);",
+                "what a handler writes",
+            ),
+            (
+                "struct { volatile int h, t; } q[2]; void handler(void) { q[0].h = 1; }",
+                "assert(!q[0].t);",
+                "what a handler writes",
             ),
             ("volatile int own;", "own = 1; assert(own);", "safe"),
         ],

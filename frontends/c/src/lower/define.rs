@@ -28,7 +28,7 @@ impl<'a> Lowering<'a> {
             return Ok(Object { of, site });
         }
         let is_per_thread = self.needs.threads && is_thread_local;
-        let is_addressed = self.needs.changing.iter().any(|&(variable, _)| variable == id)
+        let is_addressed = self.needs.changing.iter().any(|change| change.variable == id)
             || self.units.iter().any(|unit| unit.addressed.contains(name));
         let site = match &of {
             Type::Function(_) => {

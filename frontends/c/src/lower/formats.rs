@@ -150,7 +150,8 @@ impl Lowering<'_> {
             return Ok(());
         };
         let (terms, counted) = (self.terms, self.counted(call));
-        if self.scanned(call).len() + format + 1 != call.args.len() {
+        // That also leaves out `%n`, which stores a count that is not modelled.
+        if counted.len() + format + 1 != call.args.len() {
             self.approximate(&format!("what `{}` stores", call.name));
             return Ok(());
         }

@@ -3,13 +3,14 @@
 
 use rustc_hash::FxHashSet;
 
+use super::needs::Change;
 use super::symbols::{Symbol, SymbolId};
 use super::{Entity, Lowering, Outside};
 use crate::syntax::ast::{Names, Root};
 use crate::types::Type;
 
-/// A variable, the type of a part of it, and the offset and the size of that part unless it is all.
-type Part = (SymbolId, Type, Option<(u64, u64)>);
+/// What a handler may write, and its type.
+type Part = (Change, Type);
 
 impl<'a> Lowering<'a> {
     pub(super) fn has_volatile_part(&self, of: &Type) -> bool {
@@ -70,27 +71,31 @@ impl<'a> Lowering<'a> {
         self.with_mentioned(functions().filter(|id| !program.contains(id)).filter(can_be_called))
     }
 
-    fn part(&self, user: SymbolId, (variable, member): Root) -> Option<Part> {
-        let id = self.seen_from(user, variable)?;
-        let of = &self.symbols[id].of;
-        let Type::Record(at) = of.bare() else { return Some((id, of.clone(), None)) };
-        let mut members = self.layouts[*at].iter().flat_map(|layout| &layout.members);
-        Some(match members.find(|known| member.is_some() && known.name.as_deref() == member) {
-            Some(known) => {
-                let bytes = self.fixed_size(&known.of).ok().map(|size| (known.offset, size));
-                (id, known.of.qualified(of.qualifiers()), bytes)
-            }
-            None => (id, of.clone(), None),
-        })
+    /// The part that `user` names. It changes for certain if it `is_assigned`, and has only scalars of one kind.
+    fn part(&self, user: SymbolId, (name, member): Root, is_assigned: bool) -> Option<Part> {
+        let variable = self.seen_from(user, name)?;
+        let whole = &self.symbols[variable].of;
+        let layout =
+            if let Type::Record(at) = whole.bare() { self.layouts[*at].as_ref() } else { None };
+        let mut members = layout.into_iter().flat_map(|layout| &layout.members);
+        let member = members.find(|known| member.is_some() && known.name.as_deref() == member);
+        let of = member.map_or(whole.clone(), |member| member.of.qualified(whole.qualifiers()));
+        let bytes =
+            member.and_then(|member| Some((member.offset, self.fixed_size(&member.of).ok()?)));
+        let element = if let Type::Array(element, _) = of.bare() { element } else { &of };
+        let is_certain = is_assigned && element.width(self.model).is_some();
+        Some((Change { variable, bytes, is_certain }, of))
     }
 
     fn written_by(&self, handler: SymbolId) -> Vec<Part> {
         let Some(names) = self.names_in(handler) else { return Vec::new() };
-        let part = |root: &Root| self.part(handler, *root);
-        let passed = names.whole.iter().filter_map(part);
-        let arrays = passed
-            .filter(|(_, of, _)| matches!(of.bare(), Type::Array(..)) && !of.qualifiers().is_const);
-        names.written.iter().filter_map(part).chain(arrays).collect()
+        let assigned = names.written.iter().filter_map(|&root| self.part(handler, root, true));
+        let addressed =
+            names.addressed.iter().filter_map(|name| self.part(handler, (name, None), false));
+        let passed = names.whole.iter().filter_map(|&root| self.part(handler, root, false));
+        let arrays = passed.filter(|(_, of)| matches!(of.bare(), Type::Array(..)));
+        let reached = addressed.chain(arrays).filter(|(_, of)| !of.qualifiers().is_const);
+        assigned.chain(reached).collect()
     }
 
     /// Finds the variables that the next lowering must treat as changing.
@@ -101,7 +106,8 @@ impl<'a> Lowering<'a> {
         self.used.devices = self.seen.number_as_address;
         let mut written: Vec<Part> =
             self.handlers().into_iter().flat_map(|id| self.written_by(id)).collect();
-        let leads_to_volatile = |(_, of, _): &Part| matches!(of.bare(), Type::Pointer(to) if self.has_volatile_part(to));
+        let leads_to_volatile =
+            |(_, of): &Part| matches!(of.bare(), Type::Pointer(to) if self.has_volatile_part(to));
         self.used.changes_indirectly |= written.iter().any(leads_to_volatile);
         // Only the symbols of file scope are the same in each lowering.
         let is_variable = |id: SymbolId| {
@@ -112,18 +118,15 @@ impl<'a> Lowering<'a> {
                 && !symbol.is_thread_local
                 && !matches!(symbol.of, Type::Function(_))
         };
-        written.retain(|&(id, ..)| is_variable(id));
-        let unseen = written
-            .iter()
-            .filter(|(_, of, _)| !self.has_volatile_part(of))
-            .map(|&(id, ..)| id)
-            .min();
+        written.retain(|(change, _)| is_variable(change.variable));
+        let plain = written.iter().filter(|(_, of)| !self.has_volatile_part(of));
+        let unseen = plain.map(|(change, _)| change.variable).min();
         let undefined =
             self.symbols.ids().filter(|&id| !self.symbols[id].is_defined && is_variable(id));
-        let changing: Vec<_> = undefined
-            .map(|id| (id, None))
-            .chain(written.iter().map(|&(id, _, bytes)| (id, bytes)))
-            .collect();
+        let devices = undefined.map(|variable| Change { variable, bytes: None, is_certain: true });
+        let changing: Vec<Change> =
+            devices.chain(written.into_iter().map(|(change, _)| change)).collect();
+
         self.used.changing_unseen = self.used.changing_unseen.or(unseen);
         self.used.changing.extend(changing);
     }

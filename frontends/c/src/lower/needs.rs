@@ -27,14 +27,23 @@ pub struct Needs {
     /// Volatile accesses, and numbers that become pointers.
     pub devices: bool,
     /// The variables that change between volatile reads, because code that no run calls writes them.
-    /// Each has the bytes that do, unless those are all.
-    pub changing: BTreeSet<(SymbolId, Option<(u64, u64)>)>,
+    pub changing: BTreeSet<Change>,
     /// One that such code writes too, and that is not volatile.
     pub changing_unseen: Option<SymbolId>,
     /// Addresses as numbers.
     pub numbers: bool,
     /// Whether such code writes through a pointer to what is volatile.
     pub changes_indirectly: bool,
+}
+
+/// A part of a variable that changes outside the program.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Change {
+    pub variable: SymbolId,
+    /// The offset and the size of the part, unless it is all.
+    pub bytes: Option<(u64, u64)>,
+    /// Whether it is known to change. Otherwise it only may, so no failure can rest on that.
+    pub is_certain: bool,
 }
 
 /// What matters only once the whole program is lowered.

@@ -123,7 +123,7 @@ impl<'a> Lowering<'a> {
         let from_outside = |lowering: &mut Self| {
             lowering.emit_shown(Instruction::Input(input), name.map(|name| (name, &object.of)));
             lowering.restrict(input, &object.of);
-            lowering.doubt_unseen_changes();
+            lowering.after_change(object)?;
             lowering.emit(Instruction::Assign(result, any.term));
             Ok(())
         };

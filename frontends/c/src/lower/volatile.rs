@@ -3,6 +3,7 @@
 
 use pihorn_clauses::Term;
 
+use super::needs::Change;
 use super::value::{Object, Site};
 use super::{Lowering, Outside};
 use crate::place::Result;
@@ -41,16 +42,17 @@ impl Lowering<'_> {
 
     /// That a read of `object` may give any value.
     pub(super) fn may_have_changed(&mut self, object: &Object) -> Result<Term> {
-        self.changes_within(object, self.size(1))
+        self.changes_within(object, self.size(1)).map(|cases| self.terms.or(cases))
     }
 
-    /// The same for any of the `extent` bytes from `object` on.
-    fn changes_within(&mut self, object: &Object, extent: Term) -> Result<Term> {
-        let mut cases = vec![self.is_device(object)];
+    /// That some of the `extent` bytes from `object` on are known to change, and that they only may.
+    fn changes_within(&mut self, object: &Object, extent: Term) -> Result<[Term; 2]> {
+        let (mut certain, mut possible) = (vec![self.is_device(object)], Vec::new());
         if let Some(address) = self.volatile_address(object) {
-            cases.push(self.needs.changes_indirectly.into());
-            for (id, bytes) in self.needs.changing.clone() {
-                let variable = self.symbol(id)?;
+            possible.push(self.needs.changes_indirectly.into());
+            for Change { variable, bytes, is_certain } in self.needs.changing.clone() {
+                let variable = self.symbol(variable)?;
+                let cases = if is_certain { &mut certain } else { &mut possible };
                 let (base, whole) = (self.address(&variable)?, self.size_of(&variable.of)?);
                 let (start, size) = bytes.map_or((base, whole), |(offset, size)| {
                     (self.offset(base, offset), self.size(size))
@@ -64,7 +66,7 @@ impl Lowering<'_> {
             }
         }
 
-        Ok(self.terms.or(cases))
+        Ok([certain, possible].map(|cases| self.terms.or(cases)))
     }
 
     /// Allows no proof past a read of `object` that is no plain read of a scalar, if it may have changed.
@@ -73,7 +75,7 @@ impl Lowering<'_> {
             let size = self.size_of(&object.of)?;
             let byte =
                 Object { of: Type::CHAR.qualified(Qualifiers::among(&["volatile"])), ..*object };
-            let has_changed = self.changes_within(&byte, size)?;
+            let has_changed = self.terms.or(self.changes_within(&byte, size)?);
             self.only_if(has_changed, |lowering| {
                 lowering.doubt("this read of what changes outside the program")
             });
@@ -81,11 +83,16 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Follows a read that has seen a change. The handler may have made others, which no read shows.
-    pub(super) fn doubt_unseen_changes(&mut self) {
+    /// Follows a read of `object` that has seen a change. The handler may have made others, which no read shows.
+    pub(super) fn after_change(&mut self, object: &Object) -> Result<()> {
+        let [is_certain, _] = self.changes_within(object, self.size(1))?;
+        self.only_if(self.terms.not(is_certain), |lowering| {
+            lowering.approximate("what a handler writes")
+        });
         if let Some(id) = self.needs.changing_unseen {
             let name = self.symbols[id].name;
             self.doubt(&format!("what a handler writes to `{name}`, which is not volatile,"));
         }
+        Ok(())
     }
 }

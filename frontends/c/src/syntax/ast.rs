@@ -24,8 +24,10 @@ pub type Root<'s> = (&'s str, Option<&'s str>);
 #[derive(Default)]
 pub struct Names<'s> {
     pub mentioned: FxHashSet<&'s str>,
-    /// What it assigns to, in whole or in part, or takes the address of.
+    /// What it assigns to, in whole or in part.
     pub written: FxHashSet<Root<'s>>,
+    /// The variables of file scope in which it takes an address.
+    pub addressed: FxHashSet<&'s str>,
     /// What it has with no index or further member. An array among those stands for its address.
     pub whole: FxHashSet<Root<'s>>,
     /// The labels whose address it takes.

@@ -133,8 +133,8 @@ impl<'s> Parser<'s> {
                 let (operator, operand) = (self.advance(), self.nested(Self::unary)?);
                 if operator == "&" {
                     self.note_address(&operand);
-                }
-                if matches!(operator, "&" | "++" | "--") {
+                    self.names.addressed.extend(self.root(&operand).map(|(variable, _)| variable));
+                } else if matches!(operator, "++" | "--") {
                     self.note_write(&operand);
                 }
                 Form::Unary(operator, Box::new(operand))
