@@ -197,7 +197,7 @@ def test_abs_has_obligations_annotations_and_static_nodes(visit):
     expect(page.locator("#trace")).to_contain_text('"</script><!--"')
     expect(page.locator('[data-line="2"]')).to_contain_text("inferred [Spec: ObjInv(")
     expect(page.locator('[data-line="6"] .finding')).to_contain_text("static node")
-    page.get_by_role("button", name="holds M.C.b").press("Enter")
+    page.get_by_role("button", name="unknown M.C.b").press("Enter")
     expect(page.locator("#source [aria-current]")).to_have_attribute("data-line", "4")
     expect(page.locator("#trace")).to_be_hidden()
 

@@ -31,7 +31,13 @@ MODEL = """module M; interface I { Unit c(); } class C(Int x) implements I {
             "m.abs",
             MODEL,
             ["--freedom", "--no-infer"],
-            [("postcondition", 2), ("undecided", 3), *[("static-node", 4)] * 2, ("deadlock", 4)],
+            [
+                ("postcondition", 2),
+                ("undecided", 3),
+                ("undecided", 4),
+                *[("static-node", 4)] * 2,
+                ("deadlock", 4),
+            ],
         ),
     ],
 )
