@@ -402,3 +402,10 @@ fn the_verdict_says_what_was_checked() {
     assert!(folder.run("p.c --checks shift,bounds").out.contains("checked for shift, bounds"));
     assert_eq!(folder.verify("p.c --checks free")["checks"], serde_json::json!(["free"]));
 }
+
+#[test]
+fn a_block_that_is_lost_before_an_endless_loop_is_a_leak() {
+    let folder =
+        program(&format!("{HEADERS}int main(void) {{ malloc(1); for (int i = 0;; i = !i) {{}} }}"));
+    assert_eq!(folder.verify("p.c --property valid-memsafety")["failure"]["check"], "leak");
+}

@@ -52,7 +52,7 @@ impl Effects {
 /// The effects of each function of a program, with those that it calls.
 pub struct Summaries<'s, 'a> {
     lowering: &'s Lowering<'a>,
-    points_to: PointsTo<'s>,
+    points_to: &'s PointsTo<'s>,
     functions: IdVec<FunctionId, Effects>,
     /// Those of a call through a pointer.
     any: Effects,
@@ -63,7 +63,7 @@ pub struct Summaries<'s, 'a> {
 }
 
 impl<'s, 'a> Summaries<'s, 'a> {
-    pub fn new(lowering: &'s Lowering<'a>) -> Self {
+    pub fn new(lowering: &'s Lowering<'a>, points_to: &'s PointsTo<'s>) -> Self {
         let program = &lowering.program;
         let globals = lowering.symbols.iter().filter_map(|symbol| match symbol.site {
             Some(Site::Register(register)) if symbol.unit > 0 => Some(register),
@@ -73,7 +73,7 @@ impl<'s, 'a> Summaries<'s, 'a> {
             lowering.exported_registers().into_iter().map(Cell::Register).chain([Cell::AnyMemory]);
         let mut summaries = Summaries {
             lowering,
-            points_to: PointsTo::new(lowering.terms, program),
+            points_to,
             functions: program.functions.map(|_| Effects::default()),
             any: Effects::default(),
             globals: globals.collect(),

@@ -53,6 +53,7 @@ mod value;
 mod variadic;
 mod volatile;
 
+use std::cell::LazyCell;
 use std::rc::Rc;
 
 use pihorn_clauses::{IdVec, Term, TermMap, TermSet, Terms};
@@ -67,6 +68,7 @@ use crate::types::{DataModel, Layouts, Rank, Type};
 use crate::words::Words;
 pub use annotations::{Annotation, annotations};
 use code::{Code, Item};
+use escape::PointsTo;
 pub use intrinsic::{is_input, is_intrinsic};
 use needs::{Needs, Seen};
 pub use options::{Compiler, Options, Outside, Source};
@@ -201,12 +203,14 @@ pub fn lower(
 fn lower_units(terms: &Terms, units: &[Unit], options: &Options, place: &Place) -> Result<Program> {
     let mut needs = Needs::default();
     let usual = lower_runs(terms, units, options, Runs::Usual, &mut needs, place)?;
+    let points_to = LazyCell::new(|| PointsTo::new(terms, &usual.program));
     let unusual = Unusual {
-        orders: usual.orders_that_matter(),
-        addresses: usual.dependences_on_addresses(),
+        orders: usual.orders_that_matter(&points_to),
+        addresses: usual.dependences_on_addresses(&points_to),
         reuses_addresses: usual.can_tell_reuse(),
         calls_outside: !usual.outside.is_empty(),
     };
+    drop(points_to);
     let differs = !unusual.orders.is_empty()
         || !unusual.addresses.is_empty()
         || unusual.reuses_addresses

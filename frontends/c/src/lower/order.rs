@@ -5,11 +5,13 @@
 //! of all runs evaluates those first, in an order that the run chooses.
 
 use std::collections::BTreeSet;
+use std::ops::Deref;
 
 use pihorn_clauses::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::effects::Summaries;
+use super::escape::PointsTo;
 use super::expression::Node;
 use super::value::Value;
 use super::{Lowering, Outside, Runs};
@@ -167,11 +169,14 @@ impl<'a> Lowering<'a> {
         outcome
     }
 
-    pub(super) fn orders_that_matter(&self) -> Plans<'a> {
+    pub(super) fn orders_that_matter<'p>(
+        &self,
+        points_to: &impl Deref<Target = PointsTo<'p>>,
+    ) -> Plans<'a> {
         if self.order.regions.is_empty() {
             return Plans::default();
         }
-        let summaries = Summaries::new(self);
+        let summaries = Summaries::new(self, points_to);
         let plan = |region: &Vec<Operand<'a>>| {
             Some((key(region.last()?.expression), plan(&summaries, region)?))
         };

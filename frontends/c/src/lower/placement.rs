@@ -6,12 +6,14 @@
 //! addresses, and the run is approximate from there on.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 
 use pihorn_clauses::{BitOp, Sort, Term, TermMap, TermSet};
 use rustc_hash::FxHashMap;
 
 use super::escape::{PointsTo, Target};
 use super::value::{Site, Value};
+use super::volatile::NULL_PAGE;
 use super::{Lowering, Outside, Runs};
 use crate::place::{LIBRARY_FILE, Location};
 use crate::program::Instruction;
@@ -21,7 +23,6 @@ use crate::words::Words;
 /// The alignment of a block of the heap, and of an array of at least this size.
 const NATURAL_ALIGNMENT: u64 = 16;
 
-const PAGE: u64 = 4096;
 /// Stands for the operator of a conversion to a narrower integer, or to a floating-point number.
 const NARROWING: &str = "()";
 
@@ -135,6 +136,9 @@ impl<'a> Lowering<'a> {
 
     /// The terms and registers that hold addresses as numbers.
     fn numbers(&self, analysis: &PointsTo, ends: &TermSet) -> TermSet {
+        if self.placement.numbers.is_empty() {
+            return TermSet::default();
+        }
         let (program, mut flows) = (&self.program, TermMap::<Vec<Term>>::default());
         for statement in program.functions.iter().flat_map(|function| &function.body) {
             match &statement.instruction {
@@ -185,6 +189,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn alignment_of_target(&self, target: Target) -> u64 {
+        if let Some(alignment) = self.variable_alignment(target) {
+            return alignment;
+        }
         let mut functions = self.program.functions.iter();
         let is_requested = functions.any(|function| {
             &*function.name == "aligned_alloc"
@@ -193,26 +200,28 @@ impl<'a> Lowering<'a> {
                         && statement.instruction.target().map(Target::AllocatedTo) == Some(target)
                 })
         });
-        let otherwise = if is_requested { 1 << 16 } else { NATURAL_ALIGNMENT };
-        self.variable_alignment(target).unwrap_or(otherwise)
+        if is_requested { 1 << 16 } else { NATURAL_ALIGNMENT }
     }
 
-    pub(super) fn dependences_on_addresses(&self) -> Dependences {
+    pub(super) fn dependences_on_addresses<'p>(
+        &self,
+        analysis: &impl Deref<Target = PointsTo<'p>>,
+    ) -> Dependences {
         let Notes { numbers, operations, .. } = &self.placement;
 
         if numbers.is_empty() && !operations.iter().any(|operation| operation.is_on_pointers) {
             return Dependences::new();
         }
-        let analysis = PointsTo::new(self.terms, &self.program);
+
         // No address is left in a quotient or the like, nor in the distance between two.
         let (none, mut ends) = (TermSet::default(), TermSet::default());
-        let possible = self.numbers(&analysis, &none);
+        let possible = self.numbers(analysis, &none);
         for Operation { key: (_, operator), operands, result, is_on_pointers } in operations {
             let is_distance = *is_on_pointers
                 || operands.iter().all(|&operand| self.is_derived(operand, &possible, &none));
             ends.extend((operator != "-" || is_distance).then_some(*result));
         }
-        let (numbers, mut found) = (self.numbers(&analysis, &ends), Dependences::new());
+        let (numbers, mut found) = (self.numbers(analysis, &ends), Dependences::new());
         for Operation { key, operands, is_on_pointers, .. } in operations {
             let is_address = operands
                 .map(|operand| *is_on_pointers || self.is_derived(operand, &numbers, &ends));
@@ -225,7 +234,8 @@ impl<'a> Lowering<'a> {
                     is_address == [true; 2] && !others.is_empty() && targets.is_disjoint(&others);
                 // No object is in the first page, or in the last, where error codes are.
                 let is_between_pages = |number: u64| {
-                    (PAGE + 1..(u64::MAX >> (64 - self.model.width())) - PAGE).contains(&number)
+                    (NULL_PAGE + 1..(u64::MAX >> (64 - self.model.width())) - NULL_PAGE)
+                        .contains(&number)
                 };
                 let has_threshold = key.1 != "-"
                     && others.is_empty()

@@ -11,7 +11,7 @@ use crate::types::{Qualifiers, Type};
 use crate::words::Words;
 
 /// The addresses below this are those of the members of a null pointer.
-const NULL_PAGE: u64 = 4096;
+pub const NULL_PAGE: u64 = 4096;
 
 impl Lowering<'_> {
     /// The address of `object`, if an access to it is volatile.
