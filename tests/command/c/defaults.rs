@@ -334,6 +334,11 @@ fn no_proof_rests_on_the_addresses_that_objects_get() {
                 "int a, b; assert((uint32_t)(uintptr_t)&a != (uint32_t)(uintptr_t)&b);",
                 addresses,
             ),
+            (
+                "void f(void) { _Alignas(64) char b[64]; }",
+                "char b[16]; f(); assert(((uintptr_t)b & 63) == 0);",
+                addresses,
+            ),
             ("", "char b[5]; *(int *)b = 1;", "less aligned"),
         ],
     );

@@ -28,8 +28,9 @@ const NARROWING: &str = "()";
 
 /// An operation, by its place and its operator.
 type Key = (Location, String);
-/// For each operation that depends on addresses, the operand that is one, and its known alignment.
-pub type Dependences = BTreeMap<Key, (usize, u64)>;
+/// For each operation that depends on addresses, the known alignment of each operand that is one.
+/// The operations of a macro can share a key, which then has the least.
+pub type Dependences = BTreeMap<Key, BTreeMap<usize, u64>>;
 
 #[derive(Default)]
 pub struct Notes<'a> {
@@ -40,7 +41,7 @@ pub struct Notes<'a> {
     pub loaded: Vec<Term>,
     /// The results of `malloc` and of its kin that take no alignment.
     pub plain_blocks: TermSet,
-    /// What variables of each name are aligned to.
+    /// The least alignment among the variables of each name.
     alignments: FxHashMap<&'a str, u64>,
     operations: Vec<Operation>,
 }
@@ -65,8 +66,8 @@ impl<'a> Lowering<'a> {
         let is_large = self.fixed_size(of).ok().is_none_or(|size| size >= NATURAL_ALIGNMENT);
         let natural = if is_large { NATURAL_ALIGNMENT } else { 1 };
         let alignment = natural.max(of.alignment(self.model, &self.layouts));
-        let known = self.placement.alignments.entry(name).or_default();
-        *known = alignment.max(declared.unwrap_or(1)).max(*known);
+        let known = self.placement.alignments.entry(name).or_insert(u64::MAX);
+        *known = alignment.max(declared.unwrap_or(1)).min(*known);
     }
 
     pub(super) fn note_operation(&mut self, operator: &str, operands: [&Value; 2], result: &Value) {
@@ -229,7 +230,7 @@ impl<'a> Lowering<'a> {
                 continue;
             };
             let [targets, others] = [side, 1 - side].map(|side| analysis.targets(operands[side]));
-            if is_order(&key.1) || key.1 == "-" {
+            let alignment = if is_order(&key.1) || key.1 == "-" {
                 let are_apart =
                     is_address == [true; 2] && !others.is_empty() && targets.is_disjoint(&others);
                 // No object is in the first page, or in the last, where error codes are.
@@ -240,15 +241,14 @@ impl<'a> Lowering<'a> {
                 let has_threshold = key.1 != "-"
                     && others.is_empty()
                     && self.small(operands[1 - side]).is_some_and(is_between_pages);
-                found.extend(
-                    ((are_apart || has_threshold) && !targets.is_empty())
-                        .then(|| (key.clone(), (side, 1))),
-                );
-            } else if let Some(alignment) =
-                targets.iter().map(|&target| self.alignment_of_target(target)).min()
-                && !self.is_within_alignment(&key.1, operands[1 - side], alignment)
-            {
-                found.insert(key.clone(), (side, alignment));
+                ((are_apart || has_threshold) && !targets.is_empty()).then_some(1)
+            } else {
+                let least = targets.iter().map(|&target| self.alignment_of_target(target)).min();
+                least.filter(|&least| !self.is_within_alignment(&key.1, operands[1 - side], least))
+            };
+            if let Some(alignment) = alignment {
+                let known = found.entry(key.clone()).or_default().entry(side).or_insert(alignment);
+                *known = alignment.min(*known);
             }
         }
         found
@@ -271,9 +271,13 @@ impl<'a> Lowering<'a> {
             return;
         }
         let key = (self.place.location(), operator.to_owned());
-        let Some(&(side, alignment)) = unusual.addresses.get(&key) else { return };
-        let Value { term, of } = operands[side].clone();
-        let (moved, any) = (self.register(None, &of), self.register(None, &of));
+        for (&side, &alignment) in unusual.addresses.get(&key).into_iter().flatten() {
+            operands[side].term = self.displaced(&operands[side], alignment);
+        }
+    }
+
+    fn displaced(&mut self, &Value { term, ref of }: &Value, alignment: u64) -> Term {
+        let (moved, any) = (self.register(None, of), self.register(None, of));
         self.emit(Instruction::Assign(moved, term));
         let is_moved = self.choice();
         self.only_if(is_moved, |lowering| {
@@ -282,6 +286,6 @@ impl<'a> Lowering<'a> {
             let distance = lowering.binary(BitOp::Mul, any, lowering.like(alignment, any));
             lowering.emit(Instruction::Assign(moved, lowering.plus(term, distance)));
         });
-        operands[side].term = moved;
+        moved
     }
 }
