@@ -1,9 +1,8 @@
 # shellcheck shell=sh
 # Sourced by the scripts in the project's root, which set `root` first.
 
-# Yices is built from source: GMP needs m4, libpoly cmake, Yices autoconf and gperf, and its Rust
-# bindings libclang.
-packages="build-essential cmake autoconf m4 gperf clang"
+# The compilers are for Yices and CaDiCaL, and GMP is for Yices.
+packages="build-essential libgmp-dev"
 
 say() {
     printf '%s\n' "$*" >&2
@@ -11,7 +10,8 @@ say() {
 
 is_present() {
     case $1 in
-        build-essential) is_present make && is_present gcc && is_present g++ ;;
+        build-essential) is_present gcc && is_present g++ ;;
+        libgmp-dev) echo '#include <gmp.h>' | cc -E - >/dev/null 2>&1 ;;
         gcc-multilib) echo '#include <errno.h>' | cc -m32 -E - >/dev/null 2>&1 ;;
         qemu-user-static) is_present qemu-x86_64-static || is_present qemu-x86_64 ;;
         python3-venv) python3 -c 'import ensurepip' 2>/dev/null ;;
@@ -47,24 +47,13 @@ install_packages() {
 # Brings the release binary up to date, and sets `pihorn` to its path.
 build() {
     install_packages
-    # Cargo runs in the root, so that it reads the project's own configuration.
     pihorn=${CARGO_TARGET_DIR:-target}/release/pihorn
     case $pihorn in /*) ;; *) pihorn=$root/$pihorn ;; esac
     if [ -x "$pihorn" ]; then
-        (cd "$root" && cargo build --release --locked --quiet)
+        (cd "$root" && cargo build --release --locked --bin pihorn --quiet)
     else
         say "Building pihorn. The first build compiles Yices and CaDiCaL, and takes about ten minutes."
-        (cd "$root" && cargo build --release --locked)
-    fi
-}
-
-# Builds a binary that is to run on other machines.
-build_portable() {
-    build
-    # Cargo keeps a GMP that was configured without .cargo/config.site, and so for one processor.
-    if [ "$(uname -m)" = x86_64 ] && ! nm "$pihorn" | grep -q __gmpn_cpuvec_init; then
-        say "This binary would not run on older processors. Run: cargo clean --release -p yices2-sys"
-        exit 2
+        (cd "$root" && cargo build --release --locked --bin pihorn)
     fi
 }
 

@@ -4,7 +4,7 @@ set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 . "$root/scripts/prepare.sh"
 
-build_portable
+build
 name=pihorn-$("$pihorn" --version | cut -d ' ' -f 2)-$(uname -m)-linux
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT

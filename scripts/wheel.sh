@@ -7,7 +7,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 mkdir -p -- "${1:-.}"
 folder=$(cd -- "${1:-.}" && pwd)
 packages="$packages python3-venv"
-build_portable
+build
 
 tools=${pihorn%/release/pihorn}/python
 [ -x "$tools/bin/pip" ] || python3 -m venv "$tools"

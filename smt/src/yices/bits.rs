@@ -1,7 +1,7 @@
 //! Bit-vector operators as Yices terms. Yices gives division by zero its SMT-LIB meaning.
 
 use pihorn_clauses::{BitOp, Int};
-use yices2_sys::{self as sys, term_t};
+use pihorn_yices_sys::{self as sys, term_t};
 
 use super::Yices;
 

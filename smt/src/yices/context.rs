@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::ptr;
 
 use pihorn_clauses::{Budget, Stop};
-use yices2_sys::{self as sys, smt_status};
+use pihorn_yices_sys::{self as sys, smt_status};
 
 use super::{Model, Native, Theories, Yices};
 

@@ -9,7 +9,7 @@
 //! SYNASC 2017.
 
 use pihorn_clauses::{Constructor, DataSort, Measure, Op, Sort, Term, Terms};
-use yices2_sys::{self as sys, term_t, type_t};
+use pihorn_yices_sys::{self as sys, term_t, type_t};
 
 use super::{Native, Yices};
 

@@ -2,7 +2,7 @@
 //! type.
 
 use pihorn_clauses::{Budget, Op, Sort, Stop, Term, TermMap, Terms, Value};
-use yices2_sys::{self as sys, term_t};
+use pihorn_yices_sys::{self as sys, term_t};
 
 use super::{Context, Native, Status, Theories, Yices};
 

@@ -16,8 +16,8 @@ use std::cell::{Cell, RefCell};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pihorn_clauses::{DataSort, TermMap};
+use pihorn_yices_sys as sys;
 use rustc_hash::FxHashMap;
-use yices2_sys as sys;
 
 pub use context::{Context, Status};
 pub use data::is_enumeration;

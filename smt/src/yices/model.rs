@@ -4,8 +4,8 @@ use std::ffi::CStr;
 use std::ptr;
 
 use pihorn_clauses::{ArrayValue, Bits, Constructor, DataSort, Int, Rational, Sort, Terms, Value};
+use pihorn_yices_sys::{self as sys, yval_t, yval_tag};
 use rustc_hash::FxHashMap;
-use yices2_sys::{self as sys, yval_t, yval_tag};
 
 use super::{Native, Yices, is_enumeration};
 

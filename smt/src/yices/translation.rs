@@ -9,7 +9,7 @@
 use std::ffi::{CStr, CString};
 
 use pihorn_clauses::{Op, Rational, Sort, Stop, Term, Terms};
-use yices2_sys::{self as sys, term_t};
+use pihorn_yices_sys::{self as sys, term_t};
 
 use super::Yices;
 use super::data::Function;

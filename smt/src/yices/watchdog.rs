@@ -13,7 +13,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use pihorn_clauses::Budget;
-use yices2_sys as sys;
+use pihorn_yices_sys as sys;
 
 /// The time between two looks at the budget, which limits no work. It trades how late an
 /// interruption may come against how often the search loses its core.
