@@ -7,6 +7,8 @@
 Each call runs the wheel's own `pihorn` command in a process of its own.
 """
 
+from importlib import metadata as _metadata
+
 from pihorn._abs import AbsFailure, AbsPrecondition, AbsReport, Obligation, infer_abs, verify_abs
 from pihorn._c import COptions, infer_c, verify_c
 from pihorn._c_results import CFailure, CPrecondition, CReport, Function, Input, Property, Step
@@ -16,6 +18,8 @@ from pihorn._errors import CrashError, Error, InputError
 from pihorn._infer import Example, Inference, Regions, infer
 from pihorn._results import Location, Result, Search
 from pihorn._solve import Solution, solve
+
+__version__ = _metadata.version("pihorn")
 
 __all__ = [
     "AbsFailure",

@@ -9,16 +9,23 @@ from pihorn._results import Location, Search, named_values, search_fields
 
 @dataclass(frozen=True, kw_only=True)
 class AbsFailure:
-    """How an obligation is broken."""
+    """How an obligation is broken.
+
+    Attributes:
+        violation: What is broken, such as `postcondition`.
+        location: Where.
+        history: The calls that lead to the failing one.
+        before: The names and values at the start of the failing trace.
+        after: Those at the failure.
+        replayed: Whether a run from the main block was replayed to it.
+    """
 
     violation: str
     location: Location
     history: tuple[str, ...]
-    """The calls that lead to the failing one."""
     before: tuple[tuple[str, str], ...]
     after: tuple[tuple[str, str], ...]
     replayed: bool
-    """Whether a run from the main block was replayed to it."""
 
     @classmethod
     def _read(cls, json: Json) -> Self:
@@ -34,13 +41,21 @@ class AbsFailure:
 
 @dataclass(frozen=True, kw_only=True)
 class Obligation:
-    """The result for an init block, a method, a function or the main block."""
+    """The result for an init block, a method, a function or the main block.
+
+    Attributes:
+        name: Its qualified name.
+        location: Where it is declared.
+        verdict: Whether its contract holds.
+        given_calls: Whether it was shown only for the calls that the model makes.
+        failure: How it is broken, if it is `unsafe`.
+        reason: Why it is `unknown`.
+    """
 
     name: str
     location: Location
     verdict: Literal["safe", "unsafe", "unknown"]
     given_calls: bool
-    """Whether it was shown only for the calls that the model makes."""
     failure: AbsFailure | None
     reason: str | None
 
@@ -58,32 +73,47 @@ class Obligation:
 
 @dataclass(frozen=True, kw_only=True)
 class AbsReport(Search):
-    """The result of `verify_abs`."""
+    """The result of `verify_abs`.
+
+    `Search` and `Result` explain the other fields.
+
+    Attributes:
+        verdict: The worst of the obligations' verdicts.
+        conditional: Whether a static node is open.
+        obligations: The result for each.
+        inferred: Each annotation with the place to paste it at. It is None if ABS cannot say it.
+    """
 
     verdict: Literal["safe", "unsafe", "unknown"]
     conditional: bool
-    """Whether a static node is open."""
     obligations: tuple[Obligation, ...]
     inferred: tuple[tuple[Location, str | None], ...]
-    """Each annotation with the place to paste it at. It is None if ABS cannot say it."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class AbsPrecondition(Search):
-    """The result of `infer_abs`."""
+    """The result of `infer_abs`.
+
+    `Search` and `Result` explain the other fields.
+
+    Attributes:
+        name: The method or the function.
+        abs: The precondition, as an expression of ABS.
+        annotation: The same as an annotation to paste.
+        exact: Whether it is the weakest precondition. It is always sufficient.
+    """
 
     name: str
     abs: str
     annotation: str
     exact: bool
-    """Whether it is the weakest precondition. It is always sufficient."""
 
 
 def verify_abs(
     *files: File, method: str | None = None, function: str | None = None, **options: Unpack[Options]
 ) -> AbsReport:
     """Proves the contracts of a model, or of one `method` (M.C.m) or `function` (M.f) in it."""
-    json = run(["verify-abs", *_model(files, method, function)], **options)
+    json = run(["verify-abs", *_model(files, method, function)], "verdict", "", options)
     return AbsReport(
         verdict=json["verdict"],
         conditional=json["conditional"],
@@ -101,7 +131,7 @@ def infer_abs(
     """Finds the weakest `Requires` that it can for one `method` (M.C.m) or `function` (M.f)."""
     if method is None and function is None:
         raise TypeError("infer_abs needs method= or function=")
-    json = run(["infer", *_model(files, method, function)], **options)
+    json = run(["infer", *_model(files, method, function)], "precondition", "", options)
     return AbsPrecondition(
         name=json["name"],
         abs=json["precondition"]["abs"],

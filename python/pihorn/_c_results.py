@@ -10,7 +10,13 @@ from pihorn._results import Location, Search, named_values, search_fields
 
 @dataclass(frozen=True)
 class Input:
-    """A value that a failing run takes from outside."""
+    """A value that a failing run takes from outside.
+
+    Attributes:
+        location: Where it is taken.
+        name: Where it comes from.
+        value: The value, as text.
+    """
 
     location: Location
     name: str
@@ -23,12 +29,19 @@ class Input:
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
-    """A step of a failing run."""
+    """A step of a failing run.
+
+    Attributes:
+        location: Where it is taken.
+        thread: The number of the thread that takes it.
+        event: What happens, such as `write` or `read`.
+        name: What it concerns, such as a variable.
+        value: Its value, as text.
+    """
 
     location: Location
     thread: int
     event: str
-    """What happens, such as `write` or `read`."""
     name: str
     value: str
 
@@ -45,19 +58,25 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True)
 class CFailure:
-    """A run that fails."""
+    """A run that fails.
+
+    Attributes:
+        check: The check that fails, such as `div-by-zero`.
+        location: Where.
+        variables: The names and values in the failing expression.
+        inputs: The inputs that the failure depends on. None with threads, or after a very long run.
+        stack: The functions and their places, innermost first.
+        trace: The steps of the run.
+        omitted: How many steps are left out of the trace's middle.
+    """
 
     check: str
     location: Location
     variables: tuple[tuple[str, str], ...]
-    """The names and values in the failing expression."""
     inputs: tuple[Input, ...] | None
-    """The inputs that the failure depends on. None with threads, or after a very long run."""
     stack: tuple[tuple[str, Location], ...]
-    """The functions and their places, innermost first."""
     trace: tuple[Step, ...] = field(repr=False)
     omitted: int
-    """How many steps are left out of the trace's middle."""
 
     @classmethod
     def _read(cls, json: Json) -> Self:
@@ -75,7 +94,15 @@ class CFailure:
 
 @dataclass(frozen=True, kw_only=True)
 class Property:
-    """One check at one place."""
+    """One check at one place.
+
+    Attributes:
+        check: The check, such as `div-by-zero`.
+        function: The function that it is in.
+        location: The place.
+        verdict: What is known of it.
+        bound: How far it holds, if it is `bounded`.
+    """
 
     check: str
     function: str
@@ -96,16 +123,25 @@ class Property:
 
 @dataclass(frozen=True, kw_only=True)
 class Function:
-    """The result for one function of a library."""
+    """The result for one function of a library.
+
+    Attributes:
+        name: Its name.
+        location: Where it is defined.
+        verdict: `conditional` if it is safe under the precondition.
+        c: The inferred precondition, as an expression of C.
+        acsl: The same in ACSL.
+        may_abort: Where a call that meets it may still abort or fail an assertion.
+        failure: A run that fails, if it is `unsafe`.
+        reason: Why it is `unknown`.
+    """
 
     name: str
     location: Location
     verdict: Literal["safe", "conditional", "unsafe", "unknown"]
     c: str | None
-    """The inferred precondition, as an expression of C."""
     acsl: str | None
     may_abort: tuple[Location, ...]
-    """Where a call that meets it may still abort or fail an assertion."""
     failure: CFailure | None
     reason: str | None
 
@@ -126,18 +162,27 @@ class Function:
 
 @dataclass(frozen=True, kw_only=True)
 class CReport(Search):
-    """The result of `verify_c`. A program has `properties`, and a library `functions`."""
+    """The result of `verify_c`. A program has `properties`, and a library `functions`.
+
+    `Search` and `Result` explain the other fields.
+
+    Attributes:
+        verdict: The worst of all. Only a library is `conditional`, and only a program `bounded`.
+        bound: How far loops and recursion were unwound, if it is `bounded`.
+        reason: Why a program is `unknown`.
+        failures: The failing runs.
+        properties: The verdict of each check of a program.
+        functions: The verdict of each function of a library.
+        unread: The files of a library that could not be read, each with the cause.
+    """
 
     verdict: Literal["safe", "conditional", "bounded", "unsafe", "unknown"]
-    """The worst of all. Only a library is `conditional`, and only a program `bounded`."""
     bound: int | None
     reason: str | None
-    """Why a program is `unknown`."""
     failures: tuple[CFailure, ...]
     properties: tuple[Property, ...] = field(repr=False)
     functions: tuple[Function, ...]
     unread: tuple[tuple[str, str], ...]
-    """The files of a library that could not be read, each with the cause."""
 
     @classmethod
     def _read(cls, json: Json) -> Self:
@@ -158,18 +203,27 @@ class CReport(Search):
 
 @dataclass(frozen=True, kw_only=True)
 class CPrecondition(Plotted):
-    """The result of `infer_c`. A notebook shows it as a plot."""
+    """The result of `infer_c`. A notebook shows it as a plot.
+
+    `html` is the page of the plot. `Search` and `Result` explain the other fields.
+
+    Attributes:
+        function: The function's name.
+        variables: The names that the condition is over.
+        c: The condition, as an expression of C.
+        acsl: The same in ACSL.
+        smtlib: The same as a term of SMT-LIB, or None if it is about pointers.
+        exact: Whether it is the weakest precondition. It is always sufficient.
+        may_abort: Where a call that meets it may still abort or fail an assertion.
+    """
 
     function: str
     variables: tuple[str, ...]
     c: str
     acsl: str
     smtlib: str | None
-    """None if the condition is about pointers."""
     exact: bool
-    """Whether it is the weakest precondition. It is always sufficient."""
     may_abort: tuple[Location, ...]
-    """Where a call that meets it may still abort or fail an assertion."""
 
     @classmethod
     def _read(cls, json: Json, html: str | None) -> Self:

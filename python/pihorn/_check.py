@@ -1,26 +1,34 @@
 """Whether a stored certificate proves its claim."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Self, Unpack
 
 from pihorn._c import COptions, program
 from pihorn._clauses import Clauses, Z3Object, source
-from pihorn._command import File, Json, Options, flag, operand, run
+from pihorn._command import File, Json, Options, operand, run, switch
 from pihorn._results import Result
 
 
 @dataclass(frozen=True, kw_only=True)
 class Check(Result):
-    """The result of `check` and `check_c`."""
+    """The result of `check` and `check_c`.
+
+    `Result` explains `json`.
+
+    Attributes:
+        result: `undecided` if the test could not be finished.
+        verdict: The verdict that is proved, if the certificate is accepted and has one.
+        precondition: Or else the regions that are proved, by name, as SMT-LIB terms over
+            `variables`.
+        variables: The names of the inputs in `precondition`.
+        reason: Why it is not accepted.
+    """
 
     result: Literal["accepted", "rejected", "undecided"]
     verdict: Literal["sat", "unsat", "safe"] | None
-    """The verdict that is proved, if the certificate is accepted and has one."""
-    precondition: dict[str, str] | None
-    """Or else the regions that are proved, by name, as SMT-LIB terms over `variables`."""
+    precondition: dict[str, str] | None = field(hash=False)
     variables: tuple[str, ...]
     reason: str | None
-    """Why it is not accepted."""
 
     @classmethod
     def _read(cls, json: Json) -> Self:
@@ -47,12 +55,13 @@ def check(
     **options: Unpack[Options],
 ) -> Check:
     """Tests the file that `solve` or `infer` stored, with no search. Give it their arguments."""
-    file, text = source(clauses, query)
-    flags = [*flag("inputs", inputs), *flag("exit", exit), *flag("reals", reals)]
-    return Check._read(run(["check", file, operand(certificate), *flags], text, **options))
+    given = source(clauses, query, options)
+    flags = [*given.predicate("inputs", inputs), *given.predicate("exit", exit)]
+    words = ["check", given.file, operand(certificate), *flags, *switch("reals", reals)]
+    return Check._read(run(words, "result", given.text, given.options))
 
 
 def check_c(*files: File, certificate: File, **options: Unpack[COptions]) -> Check:
     """Tests the file that `verify_c` stored, with no search. Give it the same options."""
     words, rest = program(files, options)
-    return Check._read(run(["check", *words, operand(certificate)], **rest))
+    return Check._read(run(["check", *words, operand(certificate)], "result", "", rest))

@@ -5,18 +5,23 @@ from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Unpack
 
-from pihorn._command import Json, Options, flag, run
+from pihorn._command import Json, Options, file_flag, run, several
+from pihorn._errors import InputError
 from pihorn._results import Search
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plotted(Search):
-    """A result that may have a plot."""
+    """A result that may have a plot.
+
+    `Search` and `Result` explain the other fields.
+
+    Attributes:
+        html: A whole page that plots the regions, unless `plot` was off or a limit ended reading.
+    """
 
     html: str | None = field(repr=False, compare=False)
-    """A whole page that plots the regions, unless `plot` was off or a limit ended reading."""
 
     def _repr_html_(self) -> str | None:
         if self.html is None:
@@ -29,12 +34,16 @@ class Plotted(Search):
 
 
 def run_with_page(
-    words: Sequence[str], text: str, /, *, plot: bool, **options: Unpack[Options]
+    words: Sequence[str], text: str | None, options: Options, *, plot: bool
 ) -> tuple[Json, str | None]:
     """The command's object, and its page if one is wanted and was written."""
     if not plot:
-        return run(words, text, **options), None
+        return run(words, "precondition", text, options), None
+    if any(
+        str(word).partition("=")[0] == "--html" for word in several("flags", options.get("flags"))
+    ):
+        raise InputError("the page is the result's `html`; to have --html write it, set plot=False")
     with TemporaryDirectory(prefix="pihorn-") as folder:
         page = Path(folder, "plot.html")
-        json = run([*words, *flag("html", page)], text, **options)
+        json = run([*words, *file_flag("html", page)], "precondition", text, options)
         return json, page.read_bytes().decode() if page.exists() else None

@@ -8,7 +8,13 @@ from pihorn._command import Json
 
 @dataclass(frozen=True)
 class Location:
-    """A place in a source file."""
+    """A place in a source file.
+
+    Attributes:
+        file: The file's name.
+        line: The line, from 1.
+        column: The column, from 1.
+    """
 
     file: str
     line: int
@@ -24,10 +30,13 @@ class Location:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    """What a call returns."""
+    """What a call returns.
+
+    Attributes:
+        json: All that the command prints with `--json`.
+    """
 
     json: Json = field(repr=False, compare=False)
-    """All that the command prints with `--json`."""
 
     def __bool__(self) -> NoReturn:
         # By default every object is true, and `assert verify_c(file)` would pass any program.
@@ -36,7 +45,15 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class Search(Result):
-    """The result of a search, which a limit may have cut short."""
+    """The result of a search, which a limit may have cut short.
+
+    `Result` explains `json`.
+
+    Attributes:
+        ending: `finished` unless the time limit or a signal ended it, even if it has no verdict.
+        milliseconds: How long the command ran.
+        warnings: Doubts about the input, and engines that crashed or were stopped.
+    """
 
     ending: Literal["finished", "timeout", "interrupted"]
     milliseconds: float = field(compare=False)

@@ -27,8 +27,7 @@ def means(term, expected):
 def test_a_model_satisfies_the_clauses():
     solution = pihorn.solve(f"\n{SCRIPT}(check-sat)")
     assert (solution.verdict, solution.safe, solution.derivation) == ("sat", True, None)
-    definitions = solution.model.strip()[1:-1]
-    clauses = z3.parse_smt2_string(definitions + SCRIPT.partition("\n")[2])
+    clauses = z3.parse_smt2_string(solution.model + SCRIPT.partition("\n")[2])
     assert z3.Solver().check(z3.Not(z3.And(*clauses))) == z3.unsat
 
 
@@ -40,7 +39,10 @@ def test_a_derivation_reaches_the_failing_fact():
 
 def test_reals():
     between = "false :- X > 0, X < 1."
-    assert [pihorn.solve(between, reals=reals).safe for reals in (False, True)] == [True, False]
+    assert [pihorn.solve(between, reals=reals).safe for reals in (False, True, 0, 1)] == [
+        True,
+        False,
+    ] * 2
 
 
 @pytest.mark.parametrize("text", [SAFE, SCRIPT + "(check-sat)"])
@@ -85,9 +87,10 @@ def test_certificates():
 
 
 def test_a_certificate_of_regions(examples):
-    pihorn.infer(examples / "countdown.pl", certificate=Path("proof.json"))
+    pihorn.infer(examples / "countdown.pl", certificate=b"proof.json")
     checked = pihorn.check(examples / "countdown.pl", "proof.json")
     assert (checked.result, checked.variables) == ("accepted", ("A", "B"))
+    assert checked in {checked}
     assert means(checked.precondition["never_fails"], z3.And(B >= 0, B >= A))
 
 
@@ -97,14 +100,22 @@ def test_a_certificate_of_regions(examples):
         (lambda: pihorn.solve("p(0).\np("), pihorn.InputError, ":2:3"),
         (lambda: pihorn.solve(""), pihorn.InputError, "empty"),
         (lambda: pihorn.solve(Path("missing.pl")), pihorn.InputError, "missing.pl"),
-        (lambda: pihorn.solve("clauses.smt2"), pihorn.InputError, "clauses.smt2"),
+        (lambda: pihorn.solve("clauses.smt2"), pihorn.InputError, r"Path\('clauses.smt2'\)"),
+        (lambda: pihorn.solve("p(0).\n\ud800"), pihorn.InputError, "(?s)UTF-8.*:2:1"),
+        (lambda: pihorn.solve(Path("\ud800")), pihorn.InputError, "command line"),
+        (lambda: pihorn.infer(SAFE, flags=["--html=o.html"]), pihorn.InputError, "plot=False"),
+        (
+            lambda: pihorn.infer("init(A).", plot=False, flags=["--explain=A=1"]),
+            pihorn.InputError,
+            "another kind",
+        ),
         (lambda: pihorn.solve(SAFE, timeout=-1), pihorn.InputError, "timeout"),
         (lambda: pihorn.solve(SAFE, flags=["--no-such"]), pihorn.InputError, "--no-such"),
         (lambda: pihorn.infer(Path("p.c")), pihorn.InputError, "infer_c"),
         (lambda: pihorn.solve(SAFE, flags="--stats"), TypeError, "list"),
-        (lambda: pihorn.solve(SAFE, time=1), TypeError, "time"),
+        (lambda: pihorn.solve(SAFE, time=1), TypeError, "^unexpected keyword argument 'time'"),
         (lambda: pihorn.solve(SAFE.encode()), TypeError, "bytes"),
-        (lambda: pihorn.solve([SAFE]), TypeError, "str"),
+        (lambda: pihorn.solve([SAFE]), TypeError, "one string.*not list of str"),
     ],
 )
 def test_bad_input_names_its_cause(call, error, message):

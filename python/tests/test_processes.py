@@ -129,7 +129,9 @@ except pihorn.CrashError as error: print(error, pihorn.solve('p(0).').verdict)
 
 
 def test_a_crash_of_an_engine_is_a_warning(interpreter):
-    python = interpreter("solution = hard(); print(solution.verdict, *solution.warnings)")
+    python = interpreter(
+        "solution = hard(); print(solution.verdict, solution.ending, *solution.warnings)"
+    )
 
     def kill_engines():
         for engine in engines(python.pid):
@@ -139,8 +141,18 @@ def test_a_crash_of_an_engine_is_a_warning(interpreter):
 
     until(kill_engines)
     printed = python.communicate()[0]
-    assert (python.returncode, printed.split()[0]) == (0, b"unknown")
+    assert (python.returncode, printed.split()[:2]) == (0, [b"unknown", b"finished"])
     assert b"SIGKILL" in printed
+
+
+def test_exit_codes_may_be_discarded():
+    handler = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        assert pihorn.solve("p(0). false :- p(0).").verdict == "unsat"
+        with pytest.raises(pihorn.InputError, match=":1:3"):
+            pihorn.solve("p(")
+    finally:
+        signal.signal(signal.SIGCHLD, handler)
 
 
 def test_each_thread_gets_its_own_answer():

@@ -49,6 +49,22 @@ def test_further_checks(saved):
         assert [run.check for run in pihorn.verify_c(file, **options).failures] == ["leak"]
 
 
+def test_options_that_are_none(saved):
+    file = saved("n.c", "int main(void) {\n#ifdef N\nreturn 1 / (N - 1);\n#endif\n}")
+    unset = dict.fromkeys(pihorn.COptions.__optional_keys__)
+    assert pihorn.verify_c(file, **unset).verdict == "safe"
+    assert pihorn.verify_c(file, defines={"N": None}, checks=None).verdict == "unsafe"
+    with pytest.raises(TypeError, match="defines takes a dict"):
+        pihorn.verify_c(file, defines=["N=1"])
+
+
+def test_a_flag_for_another_kind_of_result(examples):
+    with pytest.raises(pihorn.InputError, match="--typecheck.*another kind"):
+        pihorn.verify_abs(examples / "abs/counter.abs", flags=["--typecheck"])
+    with pytest.raises(pihorn.InputError, match="--show-loops.*another kind"):
+        pihorn.verify_c(examples / "c/device.c", flags=["--show-loops"])
+
+
 def test_a_bound_and_a_certificate(saved):
     file = saved("count.c", COUNT)
     bounded = pihorn.verify_c(file, defines={"END": 999}, unwind=3)

@@ -1,7 +1,10 @@
 """The installed wheel, with nothing else to rely on."""
 
+import inspect
 import os
+import pydoc
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -9,6 +12,8 @@ from importlib import metadata, resources
 from pathlib import Path
 
 import pytest
+
+import pihorn
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = [
@@ -36,7 +41,29 @@ def test_an_example_prints_what_its_comments_say(code):
 def test_the_command_has_the_version_of_the_wheel():
     command = Path(sysconfig.get_path("scripts"), "pihorn")
     printed = subprocess.check_output([command, "--version"], env={}, text=True)
-    assert printed.split() == ["pihorn", metadata.version("pihorn")]
+    assert printed.split() == ["pihorn", pihorn.__version__]
+
+
+def test_the_layout_of_pip_install_target():
+    wheel = metadata.distribution("pihorn")
+    for folder in ("pihorn", f"pihorn-{wheel.version}.dist-info"):
+        shutil.copytree(wheel.locate_file(folder), Path("target", folder))
+    Path("target/bin").mkdir()
+    Path("target/bin/pihorn").symlink_to(Path(sysconfig.get_path("scripts"), "pihorn"))
+    command = [sys.executable, "-S", "-c", "import pihorn; print(pihorn.solve('p(0).').verdict)"]
+    assert subprocess.check_output(command, env={"PYTHONPATH": "target"}) == b"sat\n"
+
+
+def test_help_explains_every_field_and_option():
+    classes = [item for item in map(vars(pihorn).get, pihorn.__all__) if isinstance(item, type)]
+    explained = {
+        item: re.findall(r"^ \|\s+(\w+): \S", pydoc.plain(pydoc.render_doc(item)), re.M)
+        for item in classes
+    }
+    assert "never_fails" in explained[pihorn.Regions]
+    for item in classes:
+        inherited = explained[pihorn.Options] if item is pihorn.COptions else []
+        assert set(inspect.get_annotations(item)) <= {*explained[item], *inherited}
 
 
 def test_it_is_typed_and_requires_nothing():

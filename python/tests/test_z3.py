@@ -1,5 +1,8 @@
 """Clauses as objects of z3py. Z3's own answer is the oracle."""
 
+import math
+import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -7,6 +10,7 @@ import z3
 from z3 import And, BoolSort, ForAll, Function, Implies, IntSort
 
 import pihorn
+from pihorn._z3 import script
 
 x, y = z3.Ints("x y")
 
@@ -49,7 +53,7 @@ def test_each_form_gets_the_answer_of_z3(limit, verdict, variant):
     clauses = counter(limit, **variant)
     solver = horn(clauses)
     assert str(solver.check()) == verdict
-    forms = [clauses, iter(clauses), And(clauses), solver, solver.assertions()]
+    forms = [clauses, iter(clauses), And(clauses), solver.assertions()]
     assert [pihorn.solve(form).verdict for form in forms] == [verdict] * len(forms)
 
 
@@ -85,9 +89,13 @@ def test_a_certificate_for_a_query():
     assert [check.result for check in checks] == ["accepted", "rejected"]
 
 
-def test_infer():
-    start = Function("start", IntSort(), IntSort(), BoolSort())
-    found = pihorn.infer([ForAll([x, y], Implies(start(x, y), x <= y))], inputs="start")
+@pytest.mark.parametrize("name", ["start", "store", "a|b"])
+def test_infer(name):
+    start = Function(name, IntSort(), IntSort(), BoolSort())
+    clauses = [ForAll([x, y], Implies(start(x, y), x <= y))]
+    with pytest.raises(pihorn.InputError, match="`inputs=`"):
+        pihorn.infer(clauses)
+    found = pihorn.infer(clauses, inputs=name)
     names = dict(zip(found.smtlib.variables, (x, y), strict=True))
     (region,) = z3.parse_smt2_string(f"(assert {found.smtlib.never_fails})", decls=names)
     assert z3.Solver().check(region != (x <= y)) == z3.unsat
@@ -104,10 +112,98 @@ def test_a_forgotten_quantifier_is_refused():
 def test_a_variable_captures_no_symbol_of_its_name():
     sort, (on, off) = z3.EnumSort("Switch", ["on", "off"], ctx=z3.Context())
     p, variable = Function("p", sort, BoolSort(sort.ctx)), z3.Const("on", sort)
-    with pytest.raises(pihorn.InputError, match="`on` names a variable and a constant"):
-        pihorn.solve([p(off), ForAll(variable, Implies(p(variable), variable == on))])
-    with pytest.raises(pihorn.InputError, match="`x` is a variable"):
-        pihorn.solve(counter(4, name="x"))
+    assert (
+        pihorn.solve([p(off), ForAll(variable, Implies(p(variable), variable == on))]).safe is False
+    )
+    assert [pihorn.solve(counter(limit, name="x")).safe for limit in (4, 5)] == [False, True]
+
+
+@pytest.mark.parametrize("name", ["a!1", "x!1", "x_2", "shared"])
+@pytest.mark.parametrize(("least", "verdict"), [(0, "sat"), (1, "unsat")])
+def test_an_invented_name_captures_no_constant(name, least, verdict):
+    p, constant, deep = Function("p", IntSort(), BoolSort()), z3.Int(name), x
+    for _ in range(4):
+        deep = (deep + 1) * 2
+    inner = ForAll(x, Implies(And(p(x), deep > 0, deep != 1), constant >= least))
+    solver = z3.Solver()
+    solver.add(constant == 0, p(1), ForAll(x, Implies(p(x), inner)))
+    assert (str(solver.check()), pihorn.solve(solver.assertions()).verdict) == (verdict, verdict)
+
+
+def test_symbols_of_one_name_stay_apart():
+    context = z3.Context()
+    light, (red, green) = z3.EnumSort("Light", ["red", "green"], ctx=context)
+    wine, (white, claret) = z3.EnumSort("Wine", ["white", "red"], ctx=context)
+    shines, pours = (Function("p", sort, BoolSort(context)) for sort in (light, wine))
+    facts = [shines(red), pours(white)]
+    assert pihorn.solve([*facts, z3.Not(shines(green)), z3.Not(pours(claret))]).safe is True
+    assert pihorn.solve([*facts, z3.Not(pours(white))]).safe is False
+    with pytest.raises(pihorn.InputError, match="several predicates are named `p`"):
+        pihorn.infer(facts, inputs="p")
+
+
+def test_a_name_that_is_harmless_stays():
+    names = ["a|b", "a_b", "a_b_2", "é ;", "!"]
+    model = pihorn.solve([Function(name, BoolSort(), BoolSort())(False) for name in names]).model
+    assert re.findall(r"define-fun (.*) \(\(", model) == ["a_b_3", "a_b", "a_b_2", "|é ;|", "!_2"]
+
+
+def test_a_fraction_is_exact_however_z3_prints_it():
+    p, third = Function("p", z3.RealSort(), BoolSort()), z3.Q(1, 3)
+    z3.set_param("pp.decimal", True)
+    try:
+        assert pihorn.solve([p(third * 3), z3.Not(p(1))]).verdict == "unsat"
+    finally:
+        z3.set_param("pp.decimal", False)
+
+
+def test_shared_and_deep_terms_are_written_once():
+    p, doubled, nested = Function("p", IntSort(), BoolSort()), x, x > 0
+    for _ in range(1500):
+        doubled = doubled + doubled
+    assert pihorn.solve([p(1), ForAll(x, Implies(p(x), doubled < 2**1500))]).verdict == "unsat"
+    for _ in range(10):
+        nested = And(z3.Exists(y, And(nested, y > x)), z3.Exists(y, And(nested, y < x)))
+    assert len(script([ForAll(x, nested)], None, math.inf).text) < 10 * 300
+
+
+def test_a_derivation_counts_formulas_as_lines():
+    derivation = pihorn.solve([True, z3.Bool("a"), z3.Not(z3.Bool("a"))]).derivation
+    assert re.findall(r"line (\d)", derivation) == ["2", "3"]
+
+
+def test_data_types_of_every_shape():
+    formulas = """
+        (declare-sort U 0)
+        (declare-datatypes ((L 1)) ((par (T) ((nil) (cons (hd T) (tl (L T)))))))
+        (declare-datatypes ((Tree 0) (Wood 0)) (((node (wood Wood))) ((bare) (more (tree Tree)))))
+        (declare-fun p ((L Int) (L Bool) Tree U) Bool)
+        (assert (forall ((u U)) (p (cons 1 (as nil (L Int))) (as nil (L Bool)) (node bare) u)))
+        (assert (forall ((a (L Int)) (b (L Bool)) (t Tree) (u U))
+          (=> (p a b t u) (and ((_ is bare) (wood t)) (= b (as nil (L Bool))) (= (hd a) {})))))
+    """
+    given = [z3.parse_smt2_string(formulas.format(head), ctx=z3.Context()) for head in (1, 2)]
+    assert [pihorn.solve(clauses).verdict for clauses in given] == ["sat", "unsat"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [
+        (lambda: z3.RecFunction("f", IntSort(), BoolSort())(0), "RecFunction `f`"),
+        (lambda: Function("f", IntSort(), IntSort())(0) > 0, "Function `f`"),
+        (lambda: z3.Length(z3.StringVal("a")) > 0, "sort `String`"),
+        (lambda: z3.Lambda(x, x > 0)[1], "Lambda"),
+        (lambda: ForAll(x, 2**x > 0), "exponent"),
+        (lambda: ForAll(x, x**0 == 1), "exponent"),
+        (lambda: z3.AtMost(z3.Bool("a"), 1), "at-most"),
+        (lambda: z3.Array("a", IntSort(), IntSort(), BoolSort())[0, 0], "one index"),
+        (lambda: z3.Var(0, BoolSort()), "Var"),
+        (lambda: z3.Bool("a", z3.Context()), "contexts"),
+    ],
+)
+def test_what_is_not_read_is_named(formula, cause):
+    with pytest.raises(pihorn.InputError, match=cause):
+        pihorn.solve([z3.Bool("a"), formula()])
 
 
 def test_rules_over_constructors_with_the_names_that_z3_gives_to_variables():
@@ -125,23 +221,64 @@ def test_rules_over_constructors_with_the_names_that_z3_gives_to_variables():
         assert str(fixedpoint.query(p(goal))) == verdict
 
 
-def test_a_solver_keeps_the_meaning_of_its_constants():
+def test_assertions_keep_the_meaning_of_their_constants():
     p, solver = Function("p", IntSort(), BoolSort()), z3.Solver()
     solver.add(p(1), Implies(p(y), y > 7))
-    assert (str(solver.check()), pihorn.solve(solver).verdict) == ("sat", "sat")
+    assert (str(solver.check()), pihorn.solve(solver.assertions()).verdict) == ("sat", "sat")
 
 
-def test_a_tracked_assertion_is_not_dropped():
-    *clauses, goal = counter(4)
-    solver = horn(clauses)
-    solver.assert_and_track(goal, "goal")
-    with pytest.raises(pihorn.InputError, match="`goal`.*assert_and_track"):
+@pytest.mark.parametrize("make", [z3.Solver, z3.SimpleSolver, z3.Optimize])
+def test_a_solver_may_know_more_than_it_shows(make):
+    solver = make()
+    solver.assert_and_track(z3.BoolVal(False), "label")
+    with pytest.raises(TypeError, match=r"solver.assertions\(\).*assert_and_track"):
         pihorn.solve(solver)
 
 
 def test_a_predicate_without_arguments_is_no_label():
-    error = z3.Bool("error")
-    assert pihorn.solve(horn([error, Implies(error, False)])).verdict == "unsat"
+    start, p = z3.Bool("start"), Function("p", IntSort(), BoolSort())
+    clauses = [Implies(start, p(1)), z3.Not(p(1))]
+    assert pihorn.solve(horn(clauses).assertions()).verdict == "sat"
+    assert pihorn.solve(horn([start, *clauses]).assertions()).verdict == "unsat"
+
+
+def test_a_query_adds_no_relation():
+    fixedpoint, p = rules()
+    other = z3.Bool("pihorn!query")
+    fixedpoint.register_relation(other.decl())
+    assert re.findall(r"define-fun (\S+)", pihorn.solve(fixedpoint, query=p(6)).model) == ["p"]
+    fixedpoint.fact(other)
+    assert pihorn.solve(fixedpoint, query=p(6)).verdict == str(fixedpoint.query(p(6))) == "unsat"
+
+
+def test_a_fixedpoint_is_rules_and_a_positive_query():
+    fixedpoint, p = rules()
+    with pytest.raises(pihorn.InputError, match="only under And, Or and Exists"):
+        pihorn.solve(fixedpoint, query=z3.Not(p(6)))
+    fixedpoint.rule(x < 0, p(x))
+    with pytest.raises(pihorn.InputError, match="head of a rule"):
+        pihorn.solve(fixedpoint, query=p(6))
+    fixedpoint, p = rules()
+    fixedpoint.add(p(6))
+    with pytest.raises(pihorn.InputError, match="assertions are not rules"):
+        pihorn.solve(fixedpoint, query=p(6))
+
+
+def test_a_generator_may_call_pihorn():
+    def clauses():
+        yield pihorn.solve(counter(5)).safe
+        yield pihorn.solve(counter(4)).safe
+
+    assert pihorn.solve(clauses(), timeout=30).verdict == "unsat"
+
+
+def test_the_time_limit_covers_the_conversion():
+    def slowly():
+        time.sleep(0.6)
+        yield from counter(4)
+
+    solution = pihorn.solve(slowly(), timeout=0.5)
+    assert (solution.verdict, solution.ending) == ("unknown", "timeout")
 
 
 def test_a_query_goes_with_a_fixedpoint_only():
