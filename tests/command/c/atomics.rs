@@ -163,6 +163,12 @@ fn a_signal_handler_runs_at_any_time() {
             signal(SIGINT, set); wait_for(&s); assert(0);",
             "unknown",
         ),
+        (
+            "static pthread_mutex_t m; static pthread_cond_t c;
+            int (*volatile wait_for)(pthread_cond_t *, pthread_mutex_t *) = pthread_cond_wait;
+            signal(SIGINT, set); pthread_mutex_lock(&m); wait_for(&c, &m);",
+            "unknown",
+        ),
         ("signal(SIGINT, greet);", "unknown"),
     ] {
         assert_eq!(answer(&text(main), ""), expected, "{main}");

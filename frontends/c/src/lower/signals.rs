@@ -17,9 +17,6 @@ const SAFE_IN_HANDLERS: &str = "_exit _Exit abort read write close getpid alarm 
     sigemptyset sigfillset sigaddset sigdelset sigismember memcpy memmove memset strlen strcmp \
     __assert_fail reach_error";
 
-/// The thread of a handler would hide their deadlocks. `library/threads.c` refuses the other waits.
-const WAITS: [&str; 2] = ["pthread_cond_wait", "cnd_wait"];
-
 /// What keeps a program with handlers from a proof.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Obstacle {
@@ -37,10 +34,6 @@ impl Lowering<'_> {
         args: &[Argument],
     ) -> Result<SymbolId> {
         let name = self.symbols[callee].name;
-        let is_foreign = self.symbols[callee].unit == 0 || !self.symbols[callee].has_body();
-        if self.features.signals && self.unit > 0 && is_foreign && WAITS.contains(&name) {
-            return self.unsupported(&format!("`{name}` in a program with signal handlers"));
-        }
         if self.unit == 0
             || self.symbols[callee].has_body()
             || self.options.outside == Outside::Competition

@@ -268,6 +268,10 @@ impl<'a> Lowering<'a> {
             ("pthread_spin_unlock" | "__unlock", &[lock]) => {
                 self.unlock(lock, &pointee(self.claim))?
             }
+            // The thread of a handler would hide its deadlock.
+            ("pthread_cond_wait", _) if self.features.signals => {
+                return self.unsupported("this wait in a program with signal handlers");
+            }
             ("pthread_cond_wait" | "pthread_cond_timedwait", &[condition, mutex, ..]) => {
                 return self.wait_for_signal(condition, mutex, args.get(2)).map(Some);
             }
