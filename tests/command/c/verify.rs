@@ -43,6 +43,9 @@ fn a_bound_is_no_proof() {
     let folder = program(UNBOUNDED);
     let result = folder.verify("p.c --unwind 4");
     assert_eq!((&result["verdict"], &result["bound"]), (&json!("bounded"), &json!(4)));
+    for flags in ["--unwindset main.0:3", "--unwind 9 --unwindset main.0:3"] {
+        assert_eq!(folder.verify(&format!("p.c {flags}"))["bound"], 3);
+    }
     let result = folder.verify("p.c");
     assert_eq!((&result["verdict"], &result["bound"]), (&json!("safe"), &json!(null)));
     folder.run("p.c --unwindset main.7:2").assert_refused("there is no loop `main.7`");

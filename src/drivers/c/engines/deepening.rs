@@ -168,15 +168,22 @@ impl Deepening<'_> {
         if self.coverage == Coverage::All {
             let unsupported = runs.unsupported(terms)?;
             let is_modelled = unsupported.is_none();
+            // Single loops may have bounds of their own.
+            let (least, greatest) = bound
+                .loops
+                .values()
+                .fold((bound.passes, bound.passes), |(least, greatest), &passes| {
+                    (least.min(passes), greatest.max(passes))
+                });
             match runs.obstacle(terms, is_spurious.then(|| NO_REPLAY.into()).or(unsupported))? {
-                None if is_complete => report(Finding::Safe(Proof::Bound(bound.passes))),
-                None => report(Finding::SafeUpTo(bound.passes)),
+                None if is_complete => report(Finding::Safe(Proof::Bound(greatest))),
+                None => report(Finding::SafeUpTo(least)),
                 Some(obstacle) => {
                     report(Finding::Obstacle(obstacle));
                     if is_modelled && program.open_properties().nth(1).is_some() {
                         report(Finding::Unaffected(
                             runs.unaffected(terms, program, bound)?,
-                            (!is_complete).then_some(bound.passes),
+                            (!is_complete).then_some(least),
                         ));
                     }
                 }
