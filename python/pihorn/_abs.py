@@ -82,12 +82,15 @@ class AbsReport(Search):
         conditional: Whether a static node is open.
         obligations: The result for each.
         inferred: Each annotation with the place to paste it at. It is None if ABS cannot say it.
+        observed: The same for those that are true of the model's own calls, but are not shown to
+            verify as contracts.
     """
 
     verdict: Literal["safe", "unsafe", "unknown"]
     conditional: bool
     obligations: tuple[Obligation, ...]
     inferred: tuple[tuple[Location, str | None], ...]
+    observed: tuple[tuple[Location, str | None], ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +112,10 @@ class AbsPrecondition(Search):
     exact: bool
 
 
+def _annotations(found: list[Json]) -> tuple[tuple[Location, str | None], ...]:
+    return tuple((Location._read(each["location"]), each["annotation"]) for each in found)
+
+
 def verify_abs(
     *files: File, method: str | None = None, function: str | None = None, **options: Unpack[Options]
 ) -> AbsReport:
@@ -118,9 +125,8 @@ def verify_abs(
         verdict=json["verdict"],
         conditional=json["conditional"],
         obligations=tuple(map(Obligation._read, json["obligations"])),
-        inferred=tuple(
-            (Location._read(found["location"]), found["annotation"]) for found in json["inferred"]
-        ),
+        inferred=_annotations(json["inferred"]),
+        observed=_annotations(json["observed"]),
         **search_fields(json),
     )
 

@@ -85,6 +85,8 @@ pub struct Report {
     pub obligations: Vec<Obligation>,
     /// The annotations that make those hold that need any.
     pub inferred: Vec<Inferred>,
+    /// Those that are true of the model's own calls, but are not shown to verify as contracts.
+    pub observed: Vec<Inferred>,
     /// The static nodes: what the obligations assume and no other obligation proves.
     pub conditions: Vec<Condition>,
     /// What may deadlock, if that was asked for and found out.
@@ -167,6 +169,7 @@ impl Report {
         Report {
             obligations: Vec::new(),
             inferred: Vec::new(),
+            observed: Vec::new(),
             conditions: Vec::new(),
             freedom: None,
             checks: 0,
@@ -320,7 +323,13 @@ impl Report {
                 inferred.owner, inferred.location
             ),
         });
-        each.collect()
+        let heading = "\ntrue of the model's own calls, but not shown to verify as contracts:\n";
+        let observed =
+            self.observed.iter().sorted_by_key(|observed| &observed.location).map(|observed| {
+                let Inferred { location, owner, annotation } = observed;
+                format!("  {location}  {owner}  {}\n", annotation.as_deref().unwrap_or_default())
+            });
+        each.chain((!self.observed.is_empty()).then(|| heading.into())).chain(observed).collect()
     }
 
     /// A line of CSV for each obligation, under a heading.
@@ -360,6 +369,7 @@ impl Report {
             "conditional": self.open_conditions().next().is_some(),
             "obligations": self.obligations.iter().map(obligation).collect_vec(),
             "inferred": self.inferred,
+            "observed": self.observed,
             "static_nodes": self.conditions,
             "freedom": self.freedom,
             "counterexamples": self.counterexample_files.iter().map(file_name::text).collect_vec(),

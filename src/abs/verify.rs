@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use pihorn_abs::{Semantics, Unit};
 
 use super::{Model, Obligation, Owner, Report, Target, solver, targets};
@@ -90,10 +91,16 @@ impl Model {
         Ok(Report {
             obligations: result.outcomes.into_iter().map(obligation).collect(),
             inferred: result.inferred,
+            observed: result.observed,
             conditions: result.conditions,
             checks: result.checks,
             ending: result.ending,
-            warnings: self.warning_lines().chain(result.warnings).chain(unfinished).collect(),
+            warnings: self
+                .warning_lines()
+                .chain(result.warnings)
+                .chain(unfinished)
+                .unique()
+                .collect(),
             freedom: freedom.unwrap_or(None),
             counterexample_files: Vec::new(),
             elapsed: began.elapsed(),

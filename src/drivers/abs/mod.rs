@@ -5,6 +5,7 @@ mod confirm;
 mod export;
 mod freedom;
 mod lemmas;
+mod pasting;
 mod precondition;
 mod program;
 mod projection;
@@ -14,7 +15,7 @@ mod written;
 
 use std::time::Duration;
 
-use pihorn_abs::analysis::Doubts;
+use pihorn_abs::analysis::Alarms;
 use pihorn_abs::model::Model;
 use pihorn_abs::{Failure, Inferred, Lowered, ModelProperties, Plan, Semantics, Unit, Unsupported};
 use pihorn_clauses::{Share, Term};
@@ -78,6 +79,8 @@ pub struct Verification {
     pub given_calls: Vec<Unit>,
     /// The annotations that make those hold that need any.
     pub inferred: Vec<Inferred>,
+    /// Those that are true of the model's own calls, but are not shown to verify as contracts.
+    pub observed: Vec<Inferred>,
     /// What the obligations assume and no other obligation proves.
     pub conditions: Vec<Condition>,
     /// How many checks there were.
@@ -110,12 +113,19 @@ impl Subject {
         self.model_properties.semantics()
     }
 
-    /// The same model, in which only the exceptions in `doubts` need to be excluded, and
+    /// The same model, in which only the exceptions in `alarms` need to be excluded, and
     /// in which the `callers`, if they are given, make all the calls.
-    fn given(&self, doubts: Option<Doubts>, callers: Option<Vec<Unit>>) -> Subject {
+    fn given(&self, alarms: Option<Alarms>, callers: Option<Vec<Unit>>) -> Subject {
         let mut model_properties = self.model_properties.clone();
-        (model_properties.doubts, model_properties.callers) = (doubts, callers);
+        (model_properties.alarms, model_properties.callers) = (alarms, callers);
         Subject { model: self.model.clone(), model_properties }
+    }
+
+    /// The same model, in which each handler must expect an exception from a callee.
+    fn with_throwing_callees(&self) -> Subject {
+        let mut subject = self.given(None, None);
+        subject.model_properties.callees_may_throw = true;
+        subject
     }
 
     /// Lowers `plan`, and does `work` with the result. An error says what is not supported.

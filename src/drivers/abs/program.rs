@@ -8,12 +8,12 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use pihorn_abs::analysis::{Analysis, Doubts, analyse};
+use pihorn_abs::analysis::{Alarms, Analysis, analyse};
 use pihorn_abs::run::{Found, search};
 use pihorn_abs::{Failure, Unit, Violation};
 use pihorn_clauses::Share;
 
-use super::{Condition, Options, Outcome, Subject, Verification, verify};
+use super::{Condition, Options, Outcome, Subject, Verification, pasting, verify};
 use crate::Ending;
 use crate::schedule::Scheduler;
 
@@ -28,6 +28,8 @@ const GENERALISING: Share = Share::one_in(20);
 const MODULAR: Share = Share::one_in(4);
 /// The same if there are written contracts, which nothing else proves.
 const CONTRACTS: Share = Share::one_in(2);
+/// The time for verifying the model again with the inferred annotations in it.
+const PASTING: Share = Share::one_in(20);
 
 /// What is known of the runs of a model.
 struct Runs<'r> {
@@ -37,19 +39,19 @@ struct Runs<'r> {
 }
 
 impl Runs<'_> {
-    fn doubts(&self) -> Option<Doubts> {
-        let analysed = || Some(self.analysis.as_ref()?.doubts.clone());
-        self.found.is_proof.then(Doubts::default).or_else(analysed)
+    fn alarms(&self) -> Option<Alarms> {
+        let analysed = || Some(self.analysis.as_ref()?.alarms.clone());
+        self.found.is_proof.then(Alarms::default).or_else(analysed)
     }
 
     /// Whether no exception can leave `unit`.
     fn clears(&self, unit: Unit) -> bool {
         self.found.is_proof
-            || self.analysis.as_ref().is_some_and(|analysis| !analysis.doubts.concern(unit))
+            || self.analysis.as_ref().is_some_and(|analysis| !analysis.alarms.concern(unit))
     }
 
     /// A method of the library's classes for deployment that one of the model's calls may make fail.
-    fn library_doubt(&self) -> Option<Unit> {
+    fn library_alarm(&self) -> Option<Unit> {
         let model = &self.subject.model;
         let classes = model
             .classes
@@ -59,8 +61,26 @@ impl Runs<'_> {
         units.find(|&unit| !self.clears(unit))
     }
 
-    fn clears_library(&self) -> bool {
-        self.library_doubt().is_none()
+    /// What may go wrong outside all obligations, although more runs could exclude it.
+    fn hazard(&self) -> Option<String> {
+        let model = &self.subject.model;
+        if let Some(place) = model.shutdown().filter(|_| !self.found.is_proof) {
+            let place = model.locate(place);
+            return Some(format!(
+                "an object may be created or called after the shutdown at {place}"
+            ));
+        }
+        self.library_alarm().map(|unit| format!("a call may make `{}` fail", model.unit_name(unit)))
+    }
+
+    /// The same for the functions that schedule, which no run calls.
+    fn scheduler_hazard(&self) -> Option<String> {
+        let model = &self.subject.model;
+        let place = match &self.analysis {
+            Some(analysis) => analysis.throwing_scheduler?,
+            None => model.schedulers.first()?.place,
+        };
+        Some(format!("the scheduler at {} may throw", model.locate(place)))
     }
 
     /// The units whose calls give the others their preconditions, if there is a main block.
@@ -76,7 +96,8 @@ impl Runs<'_> {
     fn search(&mut self, inputs: &[u64], (share, steps): (Share, u64), scheduler: &impl Scheduler) {
         let budget = scheduler.budget();
         let limit = budget.share(share).min(budget.left().unwrap_or(Duration::MAX) / 3 * 2);
-        self.found = search(&self.subject.model, inputs, steps, &budget.at_most(limit));
+        let alarms = self.analysis.as_ref().map(|analysis| &analysis.alarms);
+        self.found = search(&self.subject.model, alarms, inputs, steps, &budget.at_most(limit));
     }
 
     /// Whether `failure` of `unit` stands without a run: it breaks what is written. Without a main
@@ -177,9 +198,13 @@ pub fn verify_program(
     let analysis = analyse(model, &budget.at_most(budget.share(ANALYSING)));
     let analysis = analysis
         .inspect_err(|error| tracing::info!("no analysis of the calls: {}", model.explain(error)));
+    let may_catch = model.catches_from_callees()
+        && !analysis.as_ref().is_ok_and(|analysis| !analysis.alarms.concern_callees());
+    let catching = may_catch.then(|| subject.with_throwing_callees());
+    let subject = catching.as_ref().unwrap_or(subject);
     let mut runs = Runs { subject, analysis: analysis.ok(), found: Found::default() };
     let is_clear =
-        |runs: &Runs| runs.clears_library() && units.iter().all(|&unit| runs.clears(unit));
+        |runs: &Runs| runs.hazard().is_none() && units.iter().all(|&unit| runs.clears(unit));
     if !is_clear(&runs) {
         runs.search(&[], QUICK_SEARCH, scheduler);
     }
@@ -197,7 +222,7 @@ pub fn verify_program(
     let inputs = inputs(&result);
     runs.decide(&mut result);
     let is_unsafe = |runs: &Runs| !runs.found.failures.is_empty();
-    let is_settled = runs.undecided(&result).is_empty() && runs.clears_library();
+    let is_settled = runs.undecided(&result).is_empty() && runs.hazard().is_none();
     if !(is_settled || is_unsafe(&runs) || is_clear(&runs)) {
         runs.search(&inputs, LONG_SEARCH, scheduler);
         runs.decide(&mut result);
@@ -215,7 +240,13 @@ pub fn verify_program(
     let is_decided =
         !result.outcomes.iter().any(|(_, outcome)| matches!(outcome, Outcome::Unknown(_)));
     let ending = if is_decided || is_unsafe(&runs) { Ending::Finished } else { result.ending };
-    Verification { ending: scheduler.reached_limit().unwrap_or(ending), ..result }
+    result.ending = scheduler.reached_limit().unwrap_or(ending);
+    if !result.given_calls.is_empty() {
+        scheduler.briefly(budget.share(PASTING), |scheduler| {
+            pasting::keep_verified(subject, &mut result, options, scheduler);
+        });
+    }
+    result
 }
 
 /// Gives what is undecided to the Horn solver again, without the exceptions that are excluded, and
@@ -231,7 +262,7 @@ fn prove_again(
         return;
     }
     let has_callers = callers.is_some();
-    let again = verify(&runs.subject.given(runs.doubts(), callers), undecided, options, scheduler);
+    let again = verify(&runs.subject.given(runs.alarms(), callers), undecided, options, scheduler);
     for (unit, outcome) in &mut result.outcomes {
         let Some((_, new)) = again.outcomes.iter().find(|(other, _)| other == unit) else {
             continue;
@@ -243,7 +274,7 @@ fn prove_again(
             _ if !has_callers && unit.has_precondition(&runs.subject.model) => new.clone(),
             _ => Outcome::HoldsByInference,
         };
-        if !matches!(new, Outcome::Fails(_) | Outcome::Unknown(_)) && runs.doubts().is_some() {
+        if !matches!(new, Outcome::Fails(_) | Outcome::Unknown(_)) && runs.alarms().is_some() {
             result.given_calls.push(*unit);
         }
     }
@@ -264,11 +295,14 @@ fn prove_again(
 /// Takes back the failures that no run confirms, and adds the preconditions that proofs rest on.
 fn conclude(runs: &Runs, result: &mut Verification) {
     let has_main = !runs.subject.model.mains.is_empty();
+    // Without a main block, the library's calls are those of other code too.
+    let is_judged = has_main || runs.subject.model.shutdown().is_some();
+    let mut hazard = runs.scheduler_hazard().or_else(|| runs.hazard().filter(|_| is_judged));
     for (unit, outcome) in &mut result.outcomes {
         match &*outcome {
             Outcome::Fails(failure) if runs.is_open(*unit, outcome) => {
                 let lack = match has_main {
-                    true => "no run from the main block was found that gets there",
+                    true => "no run from the main block was found that ends so",
                     false => {
                         "there is no main block; write a `Requires`, or give `--full` to allow any call"
                     }
@@ -278,11 +312,11 @@ fn conclude(runs: &Runs, result: &mut Verification) {
                     "for some calls, {violation} at {location}, but {lack}"
                 ));
             }
-            Outcome::Holds | Outcome::HoldsByInference if matches!(unit, Unit::Main(_)) => {
-                if let Some(name) =
-                    runs.library_doubt().map(|unit| runs.subject.model.unit_name(unit))
-                {
-                    *outcome = Outcome::Unknown(format!("a call may make `{name}` fail"));
+            Outcome::Holds | Outcome::HoldsByInference
+                if !has_main || matches!(unit, Unit::Main(_)) =>
+            {
+                if let Some(hazard) = hazard.take() {
+                    *outcome = Outcome::Unknown(hazard);
                 }
             }
             _ => {}

@@ -232,6 +232,7 @@ impl<'d, S: Scheduler> Prover<'d, S> {
         Verification {
             outcomes,
             given_calls: Vec::new(),
+            observed: Vec::new(),
             inferred: inferred.dedup().collect(),
             conditions,
             checks: self.judged.iter().flatten().map(|judgement| judgement.checks).sum(),

@@ -170,10 +170,14 @@ fn nonnull_is_checked() {
     };
     assert_models(
         "safe",
-        &[&model("[Nonnull]", "class D([Nonnull] I i) { Unit k() { i!m(i); } }")],
+        &[&model(
+            "[Nonnull]",
+            "class D([Nonnull] I i) { [Nonnull] I k() { I j = this.k(); j!m(i); return j; } }",
+        )],
     );
     for text in [
         model("", ""),
+        model("[Nonnull]", "class D { [Nonnull] I k() { return null; } }"),
         model("[Nonnull]", "{ I i = new C(); i!m(null); }"),
         model("[Nonnull]", "{ [Nonnull] I i = null; i!m(i); }"),
         model("[Nonnull]", "class D([Nonnull] I i) {} { new D(null); }"),

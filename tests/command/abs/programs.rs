@@ -93,7 +93,7 @@ fn no_run_rests_on_what_back_ends_do_differently() {
 }
 
 #[test]
-fn a_doubt_in_one_method_leaves_the_others_their_proofs() {
+fn an_alarm_in_one_method_leaves_the_others_their_proofs() {
     let text = "interface I { Unit a(I o); Unit b(List<I> l); }
         class C implements I { Unit a(I o) { o!b(Nil); } Unit b(List<I> l) { head(reverse(l))!b(l); } }
         { I i = new C(); i!a(null); i!b(list[i]); }";
@@ -249,4 +249,80 @@ fn an_object_runs_on_its_deployment_component() {
             (launched, &format!("cloud!shutdownInstance(null); {launched}")),
         ],
     );
+}
+
+#[test]
+fn an_annotation_may_have_its_qualified_name() {
+    let model = "interface I { Unit m(); }
+        class C implements I { Unit m() { assert deadline() == Duration(3); } }
+        { I i = new C(); [ABS.StdLib.Deadline: _?_] i!m(); }";
+    assert_pairs(model, &[("Duration(3)", "Duration(4)")]);
+}
+
+#[test]
+fn what_the_manual_or_a_back_end_may_reject_allows_no_proof() {
+    let model = |code: &str| {
+        format!(
+            "import * from ABS.DC; import * from ABS.Scheduler; import * from ABS.FLI;
+            def Process pick(List<Process> ready, Int n) = case ready {{ Cons(first, _) => first; }};
+            def Process second(List<Process> ready) = head(tail(ready));
+            interface I {{ Unit m(); }} class C(Int n) implements I {{ Unit m() {{ }} }}
+            {{ DC dc = new DeploymentComponent(\"d\", map[Pair(Speed, 2), Pair(Bandwidth, 1)]);
+              [DC: dc] I i = new C(0); {code} }}"
+        )
+    };
+    for (right, doubtful) in [
+        ("await i!m(); dc!shutdown();", "dc!shutdown(); i!m();"),
+        ("[DC: dc] new C(0); dc!shutdown();", "await dc!shutdown(); [DC: dc] new C(0);"),
+        (
+            "dc!load(Speed, 1);",
+            "dc!decrementResources(2, Speed); duration(2, 2); dc!load(Speed, 1);",
+        ),
+        ("[Scheduler: pick(queue, n)] new C(0);", "[Scheduler: second(queue)] new C(0);"),
+        (
+            "await i!m(); assert now() == Time(0);",
+            "[DataSize: 9] await i!m(); assert now() == Time(0);",
+        ),
+    ] {
+        assert_verdict("safe", &model(right));
+        assert_verdict("unknown", &model(doubtful));
+    }
+    assert_verdict("unknown", "import * from ABS.FLI; [Foreign] class C { } { new C(); }");
+}
+
+#[test]
+fn a_handler_gets_the_exceptions_of_callees() {
+    let model = "exception Full; interface I { Unit m(); Unit n(); }
+        class C implements I { Int x = 1; Unit grow() { throw Full; }
+            Unit m() { try { this.grow(); } catch Full => x = _?_; } Unit n() { Rat share = 1 / x; } }
+        { I i = new C(); await i!m(); i!n(); }";
+    assert_pairs(model, &[("-5", "0")]);
+    let result = assert_verdict("safe", &model.replace("_?_", "-5"));
+    assert!(!result.to_string().contains("x == 1"), "{result:#}");
+    let promising = model.replace("_?_", "2").replace("class C", "[Spec: ObjInv(x == 1)] class C");
+    let result = assert_verdict("unknown", &promising);
+    assert_eq!(result["obligations"][2]["verdict"], "unknown", "{result:#}");
+}
+
+#[test]
+fn what_is_offered_to_paste_verifies_when_pasted() {
+    let text = "interface User { Unit greet(Int times); } interface Queue { User first(); Int one(); }
+        class Person implements User { Unit greet(Int times) { assert times > 0; } }
+        class Line(List<User> users) implements Queue { User first() { return head(users); } Int one() { return 1; } }
+        { User u = new Person(); Queue q = new Line(list[u]); u = q.first(); Int n = q.one(); u!greet(n); }";
+    let result = assert_verdict("safe", text);
+    let annotated = pasted(&format!("module M; {text}"), &result);
+    assert!(annotated.contains("Requires(times > 0)"), "{annotated}");
+    assert_eq!(result["observed"][0]["annotation"], "[Spec: Ensures(result != null)]");
+    assert_verdict("safe", &annotated["module M; ".len()..]);
+}
+
+#[test]
+fn a_log_does_not_multiply_the_states() {
+    let model = "interface I { Unit set(I to); Unit note(Int n); }
+        class C implements I { I peer; List<Int> log = Nil; Int count = 0;
+            Unit set(I to) { peer = to; }
+            Unit note(Int n) { log = Cons(n, log); count = count + 1; peer!note(n); } }
+        { I a = new C(); I b = new C(); await a!set(b); _?_ b!set(a); a!note(1); a!note(2); }";
+    assert_pairs(model, &[("await", "")]);
 }

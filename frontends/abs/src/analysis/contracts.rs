@@ -61,8 +61,7 @@ impl Analyser<'_> {
         }
         let asked = method.frame.locals.iter().zip(&arguments);
         let asked = asked.filter_map(|(local, value)| self.fact(&local.name, &local.ty, value));
-        let is_reference = matches!(method.result, Type::Object(_) | Type::Future(_));
-        let promised = self.fact("result", &method.result, &result).filter(|_| is_reference);
+        let promised = self.fact("result", &method.result, &result);
 
         [("Requires", asked.collect_vec()), ("Ensures", Vec::from_iter(promised))]
             .map(|(kind, facts)| self.annotation(kind, facts, model.method_name(id), method.place))

@@ -9,7 +9,7 @@ use super::interval::{Bound, Interval};
 use super::value::Value;
 use super::{Analyser, State};
 use crate::findings::Violation;
-use crate::model::{Function, FunctionId, Place, Type};
+use crate::model::{Function, FunctionId, Place, Scheduler, Type};
 
 /// How many calls of one function may nest. More follow longer literal lists, and cost more.
 const UNROLLING: usize = 4;
@@ -93,6 +93,26 @@ impl Analyser<'_> {
         value
     }
 
+    /// Whether `scheduler` may throw, for a queue that is not empty and any fields.
+    pub fn may_throw(&mut self, scheduler: &Scheduler) -> bool {
+        let model = self.model;
+        let Some(((id, queue), cons)) = scheduler.call.zip(model.standard_constructor("Cons"))
+        else {
+            return true;
+        };
+        let argument = |at| match queue == Some(at) {
+            true => Value::Any.built_by(model, cons),
+            false => Value::Any,
+        };
+        self.faults.clear();
+        self.apply(
+            id,
+            (0..model.functions[id].frame.arity).map(argument).collect(),
+            scheduler.place,
+        );
+        !self.faults.is_empty()
+    }
+
     fn need(&mut self, holds: bool, fault: Violation) {
         if !holds {
             self.may_fault(fault);
@@ -154,7 +174,7 @@ impl Analyser<'_> {
                 natural
             }
             ("strlen", [Value::Text(text)]) => Interval::of(text.chars().count() as i64),
-            ("strlen" | "currentms" | "ms_since_model_start" | "measuredLoad", _) => natural,
+            ("strlen" | "currentms" | "ms_since_model_start" | "measuredUse", _) => natural,
             ("lowlevelDeadline", _) => Interval::at_least(Bound::of(-1)),
             ("substr", _) => {
                 self.may_fault(Violation::OutOfDomain);
@@ -163,6 +183,7 @@ impl Analyser<'_> {
             ("toString" | "intToString" | "print" | "println" | "readln", _) => {
                 return Some(Value::Any);
             }
+            _ if function.name.module == "ABS.Scheduler" => return Some(Value::Any),
             ("thisDC", _) => return Some(self.component()),
             _ => return None,
         }))

@@ -6,7 +6,7 @@
 //! nothing changes. A value is an interval, a set of objects or futures, or a summary of all the
 //! elements of a collection, which is what the predicates of the clauses cannot see.
 //!
-//! The result covers every run up to the first exception that leaves a method. No annotation is
+//! The result covers every run up to the first exception that ends a process. No annotation is
 //! assumed or checked.
 
 mod contracts;
@@ -44,12 +44,22 @@ enum World {
 
 /// The exceptions that are not excluded.
 #[derive(Clone, Debug, Default)]
-pub struct Doubts(FxHashMap<Unit, FxHashSet<(Violation, Place)>>);
+pub struct Alarms(FxHashMap<Unit, FxHashSet<(Violation, Place)>>);
 
-impl Doubts {
+impl Alarms {
     /// Whether any is in `unit`.
     pub fn concern(&self, unit: Unit) -> bool {
         self.0.contains_key(&unit)
+    }
+
+    /// Whether any is in a method or an init block.
+    pub fn concern_callees(&self) -> bool {
+        self.0.keys().any(|unit| !matches!(unit, Unit::Main(_)))
+    }
+
+    /// The statements and field initialisers that have any.
+    pub(crate) fn places(&self) -> FxHashSet<Place> {
+        self.0.values().flatten().map(|&(_, place)| place).collect()
     }
 
     /// Whether one may be `violation` of the code at `place`.
@@ -71,11 +81,13 @@ impl Doubts {
 #[derive(Clone, Debug)]
 pub struct Analysis {
     /// What may still be raised. That includes the library's classes.
-    pub doubts: Doubts,
+    pub alarms: Alarms,
     /// The units that may run.
     pub reached: Vec<Unit>,
-    /// What every call keeps: preconditions of classes and methods, and results that are not `null`.
+    /// What every call keeps: preconditions of classes and methods, and facts about results.
     pub contracts: Vec<Inferred>,
+    /// A `[Scheduler: ..]` whose function may throw.
+    pub throwing_scheduler: Option<Place>,
 }
 
 #[derive(Clone)]
@@ -138,7 +150,7 @@ struct Analyser<'m> {
     outputs: BTreeMap<Routine, Summary>,
     initial_component: Value,
     has_grown: bool,
-    doubts: Doubts,
+    alarms: Alarms,
 
     /// The object of the task at hand, its routine with those that it has inlined, and its statement.
     object: Option<usize>,
@@ -146,6 +158,10 @@ struct Analyser<'m> {
     place: Option<Place>,
     /// For each `try` around that, the states from which its handlers may start.
     handlers: Vec<Option<State>>,
+    /// Whether a caller may catch an exception, and go on with the fields that its callee has left.
+    catches_from_callees: bool,
+    /// If so, the latest state from which one may be thrown.
+    throwing: Option<State>,
     calls: functions::Calls,
     /// The faults of the innermost call of a function.
     faults: Vec<Violation>,
@@ -170,18 +186,23 @@ pub fn analyse(model: &Model, budget: &Budget) -> Result<Analysis, Unsupported> 
         outputs: BTreeMap::new(),
         initial_component: Value::Empty,
         has_grown: true,
-        doubts: Doubts::default(),
+        alarms: Alarms::default(),
         object: None,
         routines: Vec::new(),
         place: None,
         handlers: Vec::new(),
+        catches_from_callees: model.catches_from_callees(),
+        throwing: None,
         calls: functions::Calls::default(),
         faults: Vec::new(),
     };
     analyser.run();
     let reached = analyser.inputs.keys().map(|&routine| Unit::of(routine)).collect();
     let contracts = analyser.contracts();
-    analyser.refusal.map_or(Ok(Analysis { doubts: analyser.doubts, reached, contracts }), Err)
+    let throwing = model.schedulers.iter().find(|scheduler| analyser.may_throw(scheduler));
+    let throwing_scheduler = throwing.map(|scheduler| scheduler.place);
+    let analysis = Analysis { alarms: analyser.alarms, reached, contracts, throwing_scheduler };
+    analyser.refusal.map_or(Ok(analysis), Err)
 }
 
 impl<'m> Analyser<'m> {
@@ -278,7 +299,7 @@ impl<'m> Analyser<'m> {
     fn visit(&mut self, task: usize) -> Option<Value> {
         let (model, Task { object, routine, .. }) = (self.model, &self.tasks[task]);
         let (routine, arguments) = (*routine, self.tasks[task].arguments.values.clone()?);
-        (self.object, self.place) = (*object, None);
+        (self.object, self.place, self.throwing) = (*object, None, None);
         let frame = model.routine_frame(routine);
         let end = match routine {
             Routine::Main(at) => {
@@ -328,7 +349,14 @@ impl<'m> Analyser<'m> {
             self.faults.push(violation);
         }
         if let Some((&routine, place)) = self.routines.last().zip(self.place) {
-            self.doubts.0.entry(Unit::of(routine)).or_default().insert((violation, place));
+            self.alarms.0.entry(Unit::of(routine)).or_default().insert((violation, place));
+            self.release_on_exception();
+        }
+    }
+
+    fn release_on_exception(&mut self) {
+        if let Some(state) = self.throwing.take() {
+            self.release(&state);
         }
     }
 

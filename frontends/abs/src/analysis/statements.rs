@@ -26,6 +26,7 @@ impl<'m> Analyser<'m> {
 
     /// Lets the handlers around this point start from `state`.
     pub fn may_throw_from(&mut self, state: &State) {
+        self.throwing = self.catches_from_callees.then(|| state.clone());
         for thrown in &mut self.handlers {
             *thrown = State::either(thrown.take(), Some(state.clone()));
         }
@@ -168,7 +169,7 @@ impl<'m> Analyser<'m> {
     }
 
     /// A handler may start from any state within the block, with any exception. The faults in the
-    /// block stay in doubt, whether or not a handler would catch them.
+    /// block stay alarms, whether or not a handler would catch them.
     fn attempt(
         &mut self,
         state: State,
@@ -187,7 +188,10 @@ impl<'m> Analyser<'m> {
         }
         let passing =
             self.handlers.pop().flatten().and_then(|thrown| self.statements(finally, thrown));
-        passing.iter().for_each(|passing| self.may_throw_from(passing));
+        if let Some(passing) = passing {
+            self.may_throw_from(&passing);
+            self.release_on_exception();
+        }
         self.statements(finally, end?)
     }
 }

@@ -3,14 +3,16 @@
 use pihorn_clauses::{Id, IdVec};
 
 use super::body::{Body, Formula};
-use super::names::{ModuleId, Symbol};
-use super::signatures::{Pending, generics};
+use super::names::{ModuleId, Space, Symbol};
+use super::signatures::{Pending, generics, has_mark};
 use super::spec::SpecKind::{Ensures, Local, ObjInv, Overlaps, Requires, Role, Succeeds};
-use super::spec::{Spec, SpecKind};
+use super::spec::{Spec, SpecKind, unqualified};
 use super::types::is_reference;
 use super::{Checker, Entry};
 use crate::message::Result;
-use crate::model::{Action, ClassId, Contract, FieldId, Frame, FunctionId, Main, Owner, Type};
+use crate::model::{
+    Action, ClassId, Contract, FieldId, Frame, FunctionId, Main, Owner, Scheduler, Statement, Type,
+};
 use crate::syntax::ast::{self, Item};
 
 impl<'a> Checker<'a> {
@@ -50,9 +52,29 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub(super) fn note_schedulers(&mut self, notes: &[ast::Note]) {
-        let mut labels = notes.iter().flat_map(|note| &note.label);
-        self.model.has_schedulers |= labels.any(|label| label.text.ends_with("Scheduler"));
+    pub(super) fn note_schedulers(&mut self, module: ModuleId, notes: &[ast::Note]) {
+        let is_scheduler = |label: &ast::Word| unqualified(label) == "Scheduler";
+        for note in notes.iter().filter(|note| note.label.as_ref().is_some_and(is_scheduler)) {
+            let call = self.scheduler_call(module, &note.value);
+            self.model.schedulers.push(Scheduler { call, place: note.value.place });
+        }
+    }
+
+    fn scheduler_call(
+        &self,
+        module: ModuleId,
+        source: &ast::Expression,
+    ) -> Option<(FunctionId, Option<usize>)> {
+        let ast::Form::Call(name, arguments) = &source.form else { return None };
+        let Symbol::Function(id) = self.names.find(module, Space::Function, &name.text)? else {
+            return None;
+        };
+        let forms = || arguments.iter().map(|argument| &argument.form);
+        let is_plain = arguments.len() == self.model.functions[id].frame.arity
+            && forms().all(|form| matches!(form, ast::Form::Variable(_) | ast::Form::Field(_)));
+        let queue =
+            forms().position(|form| matches!(form, ast::Form::Variable(name) if name == "queue"));
+        is_plain.then_some((id, queue))
     }
 
     fn define_function(
@@ -87,7 +109,7 @@ impl<'a> Checker<'a> {
         source: &ast::Class,
     ) -> Result<()> {
         let specs = self.specs(module, notes, &[Requires, ObjInv, Role], "a class");
-        self.note_schedulers(notes);
+        self.note_schedulers(module, notes);
         let mut body = Body::new(self, module, Frame::default());
         body.class = Some(id);
         body.initialised = source.parameters.len();
@@ -106,7 +128,12 @@ impl<'a> Checker<'a> {
         let invariants = body.formulas(&specs, ObjInv, timeless);
         body.checker.model.classes[id].roles = body.roles(&specs);
         body.atomic = Some("an init block");
-        let init = body.scoped(|body| body.statements(&source.init, None))?;
+        let mut init = body.scoped(|body| body.statements(&source.init, None))?;
+        if has_mark(notes, "Foreign") {
+            let action =
+                Action::Unsupported("a `[Foreign]` class, whose code is not in ABS".into());
+            init.insert(0, Statement { action, place: body.checker.model.classes[id].keyword });
+        }
         body.atomic = Some("a recovery block");
         let recover = body.branches(&source.recover, &body.exception())?;
         let frame = body.frame;
@@ -128,6 +155,7 @@ impl<'a> Checker<'a> {
         let is_unit = method.result == self.standard_type("Unit", Vec::new());
         let mut body = Body::new(self, module, method.frame);
         (body.class, body.original, body.is_readonly) = (class, original, method.is_readonly);
+        body.atomic = has_mark(&source.head.notes, "Atomic").then_some("an `[Atomic]` method");
         method.body = body.statements(&source.body, Some(&method.result))?;
         let returns =
             method.body.last().is_some_and(|last| matches!(last.action, Action::Return(_)));

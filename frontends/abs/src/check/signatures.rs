@@ -44,7 +44,7 @@ pub fn generics(names: &[Word]) -> Vec<(String, Type)> {
     names.iter().enumerate().map(|(at, name)| (name.text.clone(), Type::Parameter(at))).collect()
 }
 
-fn has_mark(notes: &[ast::Note], mark: &str) -> bool {
+pub fn has_mark(notes: &[ast::Note], mark: &str) -> bool {
     notes.iter().any(|note| {
         matches!(&note.value.form, Form::Construct(name, _) if name.text.rsplit('.').next() == Some(mark))
     })
@@ -227,10 +227,12 @@ impl<'a> Checker<'a> {
     }
 
     fn method(&mut self, module: ModuleId, owner: Owner, source: &ast::Method) -> Result<MethodId> {
+        let result = self.resolve_type(module, &[], &source.head.ty)?;
         let method = Method {
             name: self.name(module, &source.head.name),
             owner,
-            result: self.resolve_type(module, &[], &source.head.ty)?,
+            is_non_null: marks(&source.head.notes, &result).is_non_null,
+            result,
             frame: self.frame(module, &[], &source.parameters)?,
             body: Vec::new(),
             contract: Default::default(),

@@ -47,7 +47,7 @@ impl Spec<'_> {
     }
 }
 
-fn unqualified(name: &Word) -> &str {
+pub fn unqualified(name: &Word) -> &str {
     name.text.rsplit('.').next().unwrap_or_default()
 }
 

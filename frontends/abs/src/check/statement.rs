@@ -4,7 +4,7 @@ use pihorn_clauses::{Id, with_stack};
 
 use super::body::{Body, Formula};
 use super::signatures::marks;
-use super::spec::{Spec, SpecKind};
+use super::spec::{Spec, SpecKind, unqualified};
 use super::types::is_reference;
 use crate::message::{Message, Result};
 use crate::model::{
@@ -19,7 +19,7 @@ const EVALUATED: [(&str, Option<Directive>); 6] = [
     ("Critical", None),
     ("HTTPName", None),
     ("Cost", Some(Directive::Cost)),
-    ("DataSize", Some(Directive::Cost)),
+    ("DataSize", Some(Directive::DataSize)),
     ("Deadline", Some(Directive::Deadline)),
     ("DC", Some(Directive::Component)),
 ];
@@ -41,14 +41,18 @@ impl Body<'_, '_> {
 
     /// A statement for each annotation of `source` that a run evaluates, since that may throw.
     fn evaluated_notes(&mut self, source: &ast::Statement) -> Result<Vec<Statement>> {
-        self.checker.note_schedulers(&source.notes);
+        self.checker.note_schedulers(self.module, &source.notes);
         let mut statements = Vec::new();
         for (wanted, directive) in EVALUATED {
-            let is_wanted = |label: &Word| label.text == wanted;
+            let is_wanted = |label: &Word| unqualified(label) == wanted;
             for note in
                 source.notes.iter().filter(|note| note.label.as_ref().is_some_and(is_wanted))
             {
-                let operand = self.alone(&note.value)?;
+                let operand = match directive {
+                    Some(Directive::Deadline) => self
+                        .check(&note.value, &self.checker.standard_type("Duration", Vec::new()))?,
+                    _ => self.alone(&note.value)?,
+                };
                 let action = match directive {
                     Some(Directive::Component) if !is_reference(&operand.ty) => {
                         return Err(self.mismatch(

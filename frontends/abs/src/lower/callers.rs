@@ -32,7 +32,7 @@ impl Model {
     }
 
     /// The name and the place of what a `Requires` for `callee` is written on.
-    pub(crate) fn precondition_site(&self, callee: Unit) -> (String, Place) {
+    pub fn precondition_site(&self, callee: Unit) -> (String, Place) {
         match callee {
             Unit::Method(id) => {
                 (self.method_name(self.declaration(id)), self.methods[self.declaration(id)].place)

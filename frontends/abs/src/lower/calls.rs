@@ -61,6 +61,7 @@ impl<'m> Run<'_, 'm> {
     ) -> Result<Term, Unsupported> {
         let (terms, args) = (self.terms, self.prepare(state, call, place)?.1);
         let (future, value) = self.future(state, call.method)?;
+        state.assume(terms.not(self.null_result(call.method, value)));
         let theory = &mut self.out.theory;
         let promise = promised(theory, call.method, &args, value)?;
         if promise != Term::TRUE {
@@ -120,6 +121,7 @@ impl<'m> Run<'_, 'm> {
         }
         let value = self.out.theory.fresh(&method.name.unqualified, &method.result)?;
         state.assume(promised(&mut self.out.theory, call.method, &args, value)?);
+        state.assume(terms.not(self.null_result(call.method, value)));
         Ok(value)
     }
 
@@ -223,6 +225,7 @@ impl<'m> Run<'_, 'm> {
         scope.values.insert(Slot::Result, value);
         state.assume(theory.all(&method.contract.ensures, &mut scope)?);
         state.assume(promised(theory, call.method, &args, value)?);
+        state.assume(self.terms.not(self.null_result(call.method, value)));
         Ok(value)
     }
 }

@@ -19,6 +19,9 @@ impl<'m> Run<'_, 'm> {
         target: Option<Slot>,
         place: Place,
     ) -> Result<(), Unsupported> {
+        if effect.may_pass_on_exception() {
+            self.throw_from_callee(state, place)?;
+        }
         let value = match effect {
             Effect::Pure(expression) => {
                 let ty = target.map_or_else(|| expression.ty.clone(), |slot| self.slot_type(slot));

@@ -1,7 +1,8 @@
 //! Exceptions. One that nothing catches is a failure.
 
+use super::frames::Interference;
 use itertools::Itertools;
-use pihorn_clauses::{Int, Term};
+use pihorn_clauses::{Int, Sort, Term};
 
 use super::state::{Run, State};
 use super::{Check, Claim};
@@ -17,6 +18,8 @@ pub struct Thrown<'m> {
     ty: Type,
     /// The failure that it is if there is none.
     check: Check<'m>,
+    /// Whether it has left a callee, whose failure it is then.
+    is_from_callee: bool,
 }
 
 impl<'m> Run<'_, 'm> {
@@ -43,6 +46,7 @@ impl<'m> Run<'_, 'm> {
             value,
             ty,
             check: Check { violation, place, annotation: None, claim },
+            is_from_callee: false,
         })?;
         state.assume(self.terms.not(condition));
         Ok(())
@@ -100,9 +104,38 @@ impl<'m> Run<'_, 'm> {
             annotation: None,
             claim: Claim::Unreachable,
         };
-        self.raise(Thrown { state: state.clone(), value, ty: exception.ty.clone(), check })?;
+        let ty = exception.ty.clone();
+        self.raise(Thrown { state: state.clone(), value, ty, check, is_from_callee: false })?;
         state.assume(Term::FALSE);
         Ok(())
+    }
+
+    /// Lets any exception come from the callee of the statement at `place`, which starts in `normal`.
+    /// Nothing says that one does, so no failure after it counts.
+    pub fn throw_from_callee(
+        &mut self,
+        normal: &mut State,
+        place: Place,
+    ) -> Result<(), Unsupported> {
+        if self.handlers.is_empty() || !self.out.theory.model_properties.callees_may_throw {
+            return Ok(());
+        }
+        let throws = self.terms.fresh(Sort::Bool);
+        let (ty, mut state) = (self.exception(Violation::Assertion)?.1, normal.assuming(throws));
+        normal.assume(self.terms.not(throws));
+        let (value, before) = (self.out.theory.fresh("exception", &ty)?, state.fields());
+        let fields = self.any_fields()?;
+        self.give(&mut state, place, fields);
+        self.keep_fields(&mut state, &Interference::All, &before);
+        self.pass_time(&mut state, []);
+        state.imprecise = Term::TRUE;
+        let check = Check {
+            violation: Violation::Throw,
+            place,
+            annotation: None,
+            claim: Claim::Unreachable,
+        };
+        self.raise(Thrown { state, value, ty, check, is_from_callee: true })
     }
 
     fn raise(&mut self, thrown: Thrown<'m>) -> Result<(), Unsupported> {
@@ -110,7 +143,9 @@ impl<'m> Run<'_, 'm> {
             _ if thrown.state.is_dead() => {}
             Some(caught) => caught.push(thrown),
             None => {
-                self.fail(&thrown.state, thrown.check);
+                if !thrown.is_from_callee {
+                    self.fail(&thrown.state, thrown.check);
+                }
                 // A synchronous caller may catch it, and go on with these fields.
                 self.expose(&thrown.state)?;
             }
@@ -204,8 +239,8 @@ impl<'m> Run<'_, 'm> {
             self.raise(Thrown {
                 state: state.assuming(terms.eq(case, number)),
                 value,
-                ty: exception.ty,
                 check,
+                ..exception
             })?;
         }
         state.assume(terms.eq(case, cases[0]));

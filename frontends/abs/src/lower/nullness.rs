@@ -1,7 +1,8 @@
 //! Null receivers and futures, and `[Nonnull]`.
 //!
-//! On a parameter that mark is a precondition, and on a field an object invariant. A local variable
-//! needs none, since its value is followed. Crowbar checks no mark, and trusts each on a receiver.
+//! On a parameter that mark is a precondition, on a result a postcondition, and on a field an object
+//! invariant. A local variable needs none, since its value is followed. Crowbar checks no mark, and
+//! trusts each on a receiver.
 
 use pihorn_clauses::{Id, Term};
 
@@ -64,6 +65,14 @@ impl<'m> Run<'_, 'm> {
             _ => is_marked(id, at),
         };
         self.any_null(args.iter().enumerate().filter(|&(at, _)| is_owed(at)).map(|(_, &arg)| arg))
+    }
+
+    /// That `result` is null although `id`, or a method that it implements, says otherwise.
+    pub fn null_result(&self, id: MethodId, result: Term) -> Term {
+        let mut declared = self.model.methods[id].implements.iter().chain([&id]);
+        self.any_null(
+            declared.any(|&id| self.model.methods[id].is_non_null).then_some(result).into_iter(),
+        )
     }
 
     /// That one of the marked fields of `class` is null in `values`.

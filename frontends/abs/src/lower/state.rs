@@ -222,10 +222,10 @@ impl<'m> Run<'_, 'm> {
             Checks::Invariants => is_invariant,
             Checks::None => check.violation == Violation::SideCondition,
         };
-        let is_excluded = self.out.theory.model_properties.doubts.as_ref().is_some_and(|doubts| {
+        let is_excluded = self.out.theory.model_properties.alarms.as_ref().is_some_and(|alarms| {
             check.violation.is_exception()
                 && !self.unit.has_precondition(self.model)
-                && !doubts.cover(self.unit, check.violation, check.place)
+                && !alarms.cover(self.unit, check.violation, check.place)
         });
         if (counts || self.is_predicate_free) && !is_excluded {
             self.emit(

@@ -111,7 +111,7 @@ impl<'m> Run<'_, 'm> {
             Action::Directive(directive, operand) => {
                 let value = self.evaluate(&mut state, operand, &operand.ty)?;
                 match directive {
-                    Directive::Cost => self.pass_time(&mut state, []),
+                    Directive::Cost | Directive::DataSize => self.pass_time(&mut state, []),
                     Directive::Component if self.semantics() == Semantics::Manual => {
                         self.need_receiver(&mut state, operand, value, place)?;
                     }

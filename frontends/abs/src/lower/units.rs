@@ -366,6 +366,8 @@ impl<'m> Run<'_, 'm> {
                     (Violation::Postcondition, place),
                 )?;
                 self.check_inherited(&state, id, place)?;
+                let is_null = self.null_result(id, state.values[&Slot::Result]);
+                self.forbid_null(&state, is_null, Violation::Postcondition, place);
             }
         }
         self.release(&state, place)

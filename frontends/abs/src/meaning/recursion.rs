@@ -6,7 +6,7 @@ use pihorn_clauses::{Id, IdVec, Int, Rational, with_stack};
 
 use super::collections::WellFormed;
 use super::{Fault, Semantics, builtins, faults, floats, walk};
-use crate::analysis::Doubts;
+use crate::analysis::Alarms;
 use crate::lower::Unit;
 use crate::model::{
     Action, Effect, Expression, Form, Function, FunctionId, LocalId, Model, Operator, Pattern, Type,
@@ -50,9 +50,11 @@ pub struct FunctionProperties {
 #[derive(Clone)]
 pub struct ModelProperties {
     /// If the calls of the model are known, the exceptions that those leave possible.
-    pub doubts: Option<Doubts>,
+    pub alarms: Option<Alarms>,
     /// If preconditions are to be inferred, all the units that may run.
     pub callers: Option<Vec<Unit>>,
+    /// Whether a handler must expect exceptions from callees, which otherwise owe that there are none.
+    pub callees_may_throw: bool,
     /// Whether it asks for the time, a deadline or its deployment component.
     pub(crate) reads_clock: bool,
     pub(crate) functions: IdVec<FunctionId, FunctionProperties>,
@@ -158,8 +160,9 @@ impl ModelProperties {
             matches!(walk::effect(action), Some(Effect::New { is_local: true, .. }))
         };
         let mut model_properties = ModelProperties {
-            doubts: None,
+            alarms: None,
             callers: None,
+            callees_may_throw: false,
             reads_clock: false,
             functions,
             semantics,

@@ -1,8 +1,8 @@
 //! Walks over expressions and statements. None recurses.
 
 use crate::model::{
-    Action, Annotation, Branch, Effect, Event, Expression, Form, Guard, LocalId, Method, Model,
-    Pattern, Session, Statement,
+    Action, Annotation, Branch, Call, Effect, Event, Expression, Form, Guard, LocalId, Method,
+    Model, Pattern, Session, Statement,
 };
 
 /// `roots` and all that is below them, parents first.
@@ -31,7 +31,8 @@ pub fn bound_by(pattern: &Pattern) -> Vec<LocalId> {
         .collect()
 }
 
-fn compared_by(pattern: &Pattern) -> impl Iterator<Item = &Expression> {
+/// The literals and variables that `pattern` compares with.
+pub fn compared_by(pattern: &Pattern) -> impl Iterator<Item = &Expression> {
     patterns(pattern)
         .filter_map(|part| if let Pattern::Equal(other) = part { Some(other) } else { None })
 }
@@ -92,6 +93,13 @@ pub fn effect(action: &Action) -> Option<&Effect> {
         Action::Declare(_, effect) => effect.as_ref(),
         Action::Assign(_, effect) | Action::Do(effect) | Action::Return(effect) => Some(effect),
         _ => None,
+    }
+}
+
+pub fn call(action: &Action) -> Option<&Call> {
+    match effect(action)? {
+        Effect::Send(call) | Effect::Call(call) | Effect::AwaitCall(call) => Some(call),
+        Effect::Pure(_) | Effect::New { .. } | Effect::Get { .. } => None,
     }
 }
 

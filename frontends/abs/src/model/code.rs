@@ -270,8 +270,10 @@ pub enum Action {
 /// The kinds of [`Action::Directive`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Directive {
-    /// `[Cost: e]` or `[DataSize: e]`, which uses resources of the deployment component.
+    /// `[Cost: e]`, which uses the speed of the deployment component.
     Cost,
+    /// `[DataSize: e]`, which uses its bandwidth, and that of the receiver's.
+    DataSize,
     /// `[Deadline: e]`, on a call.
     Deadline,
     /// `[DC: e]`, on a `new`.

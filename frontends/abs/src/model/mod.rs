@@ -233,6 +233,8 @@ pub struct Method {
     pub is_readonly: bool,
     /// Whether it is marked `[HTTPCallable]`.
     pub is_http_callable: bool,
+    /// Whether its result is marked `[Nonnull]`.
+    pub is_non_null: bool,
     /// Its `Local` annotation.
     pub protocol: Option<Protocol>,
     /// All of it, from its result type to its closing brace or semicolon.
@@ -294,6 +296,15 @@ pub struct Main {
     pub place: Place,
 }
 
+/// A `[Scheduler: ..]` annotation.
+#[derive(Clone, Debug)]
+pub struct Scheduler {
+    /// If it applies a function to variables, the function and the position of `queue` among them.
+    pub call: Option<(FunctionId, Option<usize>)>,
+    /// Where it is written.
+    pub place: Place,
+}
+
 /// Some statements that run as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Routine {
@@ -330,6 +341,6 @@ pub struct Model {
     pub mains: Vec<Main>,
     /// The annotations that are meant as a `Spec` but are misspelt, misplaced or malformed.
     pub ignored: Vec<Place>,
-    /// Whether some cog has a `[Scheduler: ..]` of the model's own.
-    pub has_schedulers: bool,
+    /// The `[Scheduler: ..]` annotations.
+    pub schedulers: Vec<Scheduler>,
 }

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    ClassId, ConstructorId, Contract, DataId, Effect, Frame, FunctionId, InterfaceId, MethodId,
-    Model, Name, Owner, Routine, Type,
+    Action, ClassId, ConstructorId, Contract, DataId, Effect, Frame, FunctionId, InterfaceId,
+    MethodId, Model, Name, Owner, Place, Routine, Statement, Type,
 };
 use crate::meaning::walk;
 
@@ -28,6 +28,13 @@ impl Type {
             Type::Future(value) => std::slice::from_ref(value),
             _ => &[],
         }
+    }
+}
+
+impl Effect {
+    /// Whether an exception that leaves a method or an init block is thrown here in turn.
+    pub fn may_pass_on_exception(&self) -> bool {
+        !matches!(self, Effect::Pure(_) | Effect::Send(_) | Effect::New { is_local: false, .. })
     }
 }
 
@@ -118,16 +125,46 @@ impl Model {
         )
     }
 
+    /// A place at which the user's code shuts a deployment component down.
+    pub fn shutdown(&self) -> Option<Place> {
+        let shuts_down = |method: MethodId| {
+            let mut declared = self.methods[method].implements.iter().chain([&method]);
+            declared.any(|&id| {
+                matches!(
+                    &*self.method_name(id),
+                    "ABS.DC.DeploymentComponent.shutdown" | "ABS.DC.CloudProvider.shutdownInstance"
+                )
+            })
+        };
+        self.component_class()?;
+        let mut written = walk::all_statements(self)
+            .filter(|statement| !self.files[statement.place.file].is_library);
+        let found = written.find(|statement| {
+            walk::call(&statement.action).is_some_and(|call| shuts_down(call.method))
+        });
+        found.map(|statement| statement.place)
+    }
+
+    /// Whether a `try` may meet an exception that has left another method.
+    pub fn catches_from_callees(&self) -> bool {
+        let may_receive = |Statement { action, .. }: &Statement| {
+            walk::effect(action).is_some_and(Effect::may_pass_on_exception)
+        };
+        walk::all_statements(self).any(|statement| {
+            matches!(statement.action, Action::Try { .. })
+                && walk::statements([statement]).any(may_receive)
+        })
+    }
+
     /// Whether any annotation asks for more than that no exception escapes.
     pub fn has_contracts(&self) -> bool {
         let is_written = |contract: &Contract| contract.requires.len() + contract.ensures.len() > 0;
         let is_marked = |frame: &Frame| frame.locals.iter().any(|local| local.marks.is_non_null);
         !self.ignored.is_empty()
             || self.functions.iter().any(|function| is_written(&function.contract))
-            || self
-                .methods
-                .iter()
-                .any(|method| is_written(&method.contract) || is_marked(&method.frame))
+            || self.methods.iter().any(|method| {
+                is_written(&method.contract) || method.is_non_null || is_marked(&method.frame)
+            })
             || self.classes.iter().any(|class| {
                 class.requires.len() + class.invariants.len() > 0
                     || class.fields.iter().any(|field| field.marks.is_non_null)

@@ -36,6 +36,7 @@ impl<'m> Machine<'m> {
                 let arguments = self.values(arguments, scope)?;
                 let component = self.directives.component.take().unwrap_or(self.component.clone());
                 let cog = if *is_local { own_cog } else { self.new_cog(component) };
+                self.need_running(cog, place)?;
                 let (object, init) = self.create(*class, cog, arguments)?;
                 if *is_local {
                     tasks.push(Task::Receive(destination));
@@ -138,6 +139,7 @@ impl<'m> Machine<'m> {
             return Err(self.raise("NullPointerException"));
         };
         let Object { class, cog, .. } = self.objects[object];
+        self.need_running(cog, call.receiver.place)?;
         let method = self.model.dispatch(class, call.method).ok_or(Fault::Undetermined)?;
         self.check_call(call.method, &arguments)?;
         Ok((cog, self.activation(Routine::Method(method), Some(object), arguments)))

@@ -1,6 +1,8 @@
 //! A name for the state of a machine that does not depend on how its objects, futures and cogs are
-//! numbered, nor on those that nothing refers to.
+//! numbered, nor on those that nothing refers to, nor on variables outside the cone of influence.
 
+use super::influence::{Cone, Variable};
+use crate::model::{FieldId, LocalId};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use pihorn_clauses::Id;
@@ -45,6 +47,7 @@ enum Kind {
 
 struct Writer<'w, 'm> {
     machine: &'w Machine<'m>,
+    cone: &'w Cone,
     bytes: Bytes,
     /// The references in the order of their first mention.
     numbers: FxHashMap<(Kind, usize), usize>,
@@ -90,10 +93,18 @@ impl<'w, 'm> Writer<'w, 'm> {
                     let object = &machine.objects[id];
                     self.put(object.class);
                     self.mention(Kind::Cog, object.cog);
-                    self.open.extend(object.fields.iter().chain([&machine.components[object.cog]]));
+                    let field = |at| Variable::Field(object.class, FieldId::new(at));
+                    self.variables(&object.fields, field);
+                    self.open.push(&machine.components[object.cog]);
                 }
             }
         }
+    }
+
+    /// Queues those of `values` that matter, where `variable` names the one at each position.
+    fn variables(&mut self, values: &'w [Value], variable: impl Fn(usize) -> Variable) {
+        let within = values.iter().enumerate().filter(|(at, _)| self.cone.has(variable(*at)));
+        self.open.extend(within.map(|(_, value)| value));
     }
 
     fn flush(&mut self) {
@@ -148,26 +159,32 @@ impl<'w, 'm> Writer<'w, 'm> {
             self.put((activation.routine, activation.tasks.len()));
             self.shallow(&activation.scope.this.map_or(Value::Null, Value::Object));
             activation.tasks.iter().for_each(|task| self.task(task));
-            self.open.extend(activation.scope.locals.iter().chain([&activation.scope.result]));
+            let local = |at| Variable::Local(activation.routine, LocalId::new(at));
+            self.variables(&activation.scope.locals, local);
+            self.open.push(&activation.scope.result);
         }
         self.flush();
     }
 }
 
 impl<'m> Machine<'m> {
-    fn written<'w>(&'w self, processes: impl IntoIterator<Item = &'w Process<'m>>) -> Bytes {
+    fn written<'w>(
+        &'w self,
+        cone: &'w Cone,
+        processes: impl IntoIterator<Item = &'w Process<'m>>,
+    ) -> Bytes {
         let (bytes, numbers, open) = Default::default();
-        let mut writer = Writer { machine: self, bytes, numbers, open };
+        let mut writer = Writer { machine: self, cone, bytes, numbers, open };
         writer.put(&self.clock);
         processes.into_iter().for_each(|process| writer.process(process));
         writer.bytes
     }
 
     /// The fingerprint of a machine between two turns, and the work that it took.
-    pub fn fingerprint(&self) -> Option<([u64; 2], usize)> {
+    pub fn fingerprint(&self, cone: &Cone) -> Option<([u64; 2], usize)> {
         let mut processes: Vec<_> = self.waiting.iter().collect();
-        processes.sort_by_cached_key(|&process| self.written([process]).finish());
-        let bytes = self.written(processes);
+        processes.sort_by_cached_key(|&process| self.written(cone, [process]).finish());
+        let bytes = self.written(cone, processes);
         let work = bytes.0.len() * self.waiting.len() / 64;
         (bytes.0.len() <= MAX_BYTES).then(|| ([bytes.digest(0), bytes.digest(1)], work))
     }

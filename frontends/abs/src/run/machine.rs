@@ -109,6 +109,8 @@ pub struct Machine<'m> {
     /// The deployment component of each cog, and that of the main block.
     pub components: IdVec<CogId, Value>,
     pub initial_component: Value,
+    /// Whether the model ever shuts one down.
+    pub has_shutdown: bool,
     /// Those of the process whose turn it is: its component, its deadline, and what annotations say
     /// about its statement.
     pub component: Value,
@@ -154,6 +156,7 @@ impl<'m> Machine<'m> {
             clock: Rational::from(Int::ZERO),
             components: IdVec::default(),
             initial_component: Value::Null,
+            has_shutdown: model.shutdown().is_some(),
             component: Value::Null,
             due: None,
             directives: Directives::default(),

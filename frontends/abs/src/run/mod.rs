@@ -10,6 +10,7 @@ mod effect;
 mod evaluate;
 mod fingerprint;
 mod float;
+mod influence;
 mod machine;
 mod record;
 mod search;

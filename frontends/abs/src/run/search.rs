@@ -3,7 +3,11 @@
 //! A turn of a process lasts until it ends, suspends or blocks. Cogs share nothing but calls and
 //! futures, which only ever enable, so the orders of turns cover all runs. A turn that commutes with
 //! all others is taken alone unless it closes a cycle (ample sets: Peled, CAV 1993).
+//!
+//! A shutdown disables. In a model that has one, each call ends a turn, and no order is left out.
 
+use super::influence::Cone;
+use crate::analysis::Alarms;
 use std::time::Duration;
 
 use pihorn_clauses::Budget;
@@ -72,12 +76,21 @@ enum Stop {
     Incomplete,
 }
 
-/// Searches for about `steps` steps in each way. `inputs` are values for `random` to prefer.
-pub fn search(model: &Model, inputs: &[u64], steps: u64, budget: &Budget) -> Found {
+/// Searches for about `steps` steps in each way. `inputs` are values for `random` to prefer, and
+/// `alarms` are the exceptions that can occur at all, if those are known.
+pub fn search(
+    model: &Model,
+    alarms: Option<&Alarms>,
+    inputs: &[u64],
+    steps: u64,
+    budget: &Budget,
+) -> Found {
+    let cone = Cone::new(model, alarms);
     let mut found = Found { failures: Vec::new(), is_proof: !model.mains.is_empty() };
     for main in 0..model.mains.len() {
         let mut explorer = Explorer::new(
             model,
+            &cone,
             main,
             steps,
             budget.at_most(budget.left().map_or(Duration::MAX, |left| left / 4 * 3)),
@@ -86,7 +99,7 @@ pub fn search(model: &Model, inputs: &[u64], steps: u64, budget: &Budget) -> Fou
         found.is_proof &=
             explored.is_ok() && !model.methods.ids().any(|id| model.is_http_callable(id));
         // A scheduler of the model's own may never choose the order that was found.
-        if model.has_schedulers || explored.is_ok() {
+        if !model.schedulers.is_empty() || explored.is_ok() {
             continue;
         }
         if let Err(Stop::Crash(turns)) = explored {
@@ -139,6 +152,7 @@ fn sample(
 
 struct Explorer<'m> {
     first: Machine<'m>,
+    cone: &'m Cone,
     budget: Budget,
     steps: u64,
     /// Whether a process ever waits for the clock.
@@ -150,7 +164,7 @@ struct Explorer<'m> {
 }
 
 impl<'m> Explorer<'m> {
-    fn new(model: &'m Model, main: usize, steps: u64, budget: Budget) -> Self {
+    fn new(model: &'m Model, cone: &'m Cone, main: usize, steps: u64, budget: Budget) -> Self {
         let mut first = Machine::new(model, Options { main, ..Options::default() });
         first.begin();
         let is_timed = walk::all_statements(model).any(|statement| match &statement.action {
@@ -159,6 +173,7 @@ impl<'m> Explorer<'m> {
         });
         Explorer {
             first,
+            cone,
             budget,
             steps,
             is_timed,
@@ -194,7 +209,7 @@ impl<'m> Explorer<'m> {
     }
 
     fn named(&mut self, machine: Machine<'m>) -> Result<Named<'m>, Stop> {
-        let (fingerprint, work) = machine.fingerprint().ok_or(Stop::Incomplete)?;
+        let (fingerprint, work) = machine.fingerprint(self.cone).ok_or(Stop::Incomplete)?;
         self.spend(work as u64).map(|()| (machine, fingerprint))
     }
 
@@ -214,13 +229,13 @@ impl<'m> Explorer<'m> {
             // Nothing else can run on the cog of a holder. Another turn commutes if it shares no
             // field, leaves the cog free, and cannot be put off until a later time.
             let commutes = |(next, _): &(Machine, Turn)| {
-                let is_private = |accesses| self.writers.spare(machine, at, accesses);
+                let is_private = |accesses| self.writers.spare(machine, at, accesses, self.cone);
                 holder.is_some()
                     || (!self.is_timed
                         && next.holders[process.cog].is_none()
                         && next.accesses.as_ref().is_some_and(is_private))
             };
-            if variants.is_empty() || !variants.iter().all(commutes) {
+            if variants.is_empty() || machine.has_shutdown || !variants.iter().all(commutes) {
                 all.extend(variants);
                 continue;
             }
@@ -306,10 +321,11 @@ impl<'m> Machine<'m> {
         (self.script, self.accesses) = (Some(draws), Some(Accesses::default()));
         let mut process = self.waiting.remove(at);
         self.running = self.futures[process.future].routine;
-        let mut has_moved = false;
+        let (mut has_moved, futures) = (false, self.futures.len());
         while self.advance(&mut process)? {
             has_moved = true;
-            if self.holders[process.cog] != Some(process.future) {
+            let yields = self.has_shutdown && self.futures.len() > futures;
+            if yields || self.holders[process.cog] != Some(process.future) {
                 break;
             }
         }

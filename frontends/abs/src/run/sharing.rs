@@ -1,5 +1,6 @@
 //! Which turns commute with all others, as far as fields go.
 
+use super::influence::{Cone, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::machine::Machine;
@@ -12,7 +13,7 @@ type Fields = FxHashSet<(ClassId, FieldId)>;
 #[derive(Clone, Default)]
 pub struct Accesses {
     pub reads: Fields,
-    pub has_written: bool,
+    pub writes: Fields,
 }
 
 /// For each routine, the fields that it or anything that it starts may assign.
@@ -20,16 +21,24 @@ pub struct Accesses {
 pub struct Writers(FxHashMap<Routine, Fields>);
 
 impl Writers {
-    /// Whether the turn of the process `at` has assigned nothing, and has read nothing that another
-    /// process of `machine` can lead to an assignment of.
-    pub fn spare(&mut self, machine: &Machine, at: usize, accesses: &Accesses) -> bool {
+    /// Whether, of the fields in `cone`, the turn of the process `at` has assigned none, and has read
+    /// none that another process of `machine` can lead to an assignment of.
+    pub fn spare(
+        &mut self,
+        machine: &Machine,
+        at: usize,
+        accesses: &Accesses,
+        cone: &Cone,
+    ) -> bool {
+        let matters =
+            |&(class, field): &(ClassId, FieldId)| cone.has(Variable::Field(class, field));
         let others = machine.waiting.iter().enumerate().filter(|(other, _)| *other != at);
         let mut routines = others.flat_map(|(_, process)| &process.stack).map(|top| top.routine);
-        !accesses.has_written
+        !accesses.writes.iter().any(matters)
             && routines.all(|routine| {
                 let written =
                     self.0.entry(routine).or_insert_with(|| written(machine.model, routine));
-                written.is_disjoint(&accesses.reads)
+                !written.intersection(&accesses.reads).any(matters)
             })
     }
 }

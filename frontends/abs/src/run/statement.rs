@@ -161,7 +161,9 @@ impl<'m> Machine<'m> {
         match (destination, scope.this) {
             (Destination::Variable(Target::Local(local)), _) => scope.locals[local.index()] = value,
             (Destination::Variable(Target::Field(field)), Some(this)) => {
-                self.accesses.iter_mut().for_each(|accesses| accesses.has_written = true);
+                if let Some(accesses) = &mut self.accesses {
+                    accesses.writes.insert((self.objects[this].class, field));
+                }
                 Rc::make_mut(&mut self.objects[this].fields)[field.index()] = value;
             }
             (Destination::Result, _) => scope.result = value,

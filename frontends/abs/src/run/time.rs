@@ -7,7 +7,7 @@ use num_traits::Signed;
 use pihorn_clauses::{Int, Rational};
 
 use super::evaluate::Scope;
-use super::machine::{CogId, Fault, Machine, Result};
+use super::machine::{CogId, Fault, Machine, Object, Result};
 use super::statement::Task;
 use super::value::Value;
 use crate::model::{Directive, Expression, Place};
@@ -37,6 +37,29 @@ impl Machine<'_> {
         self.holders[cog] = Some(self.spawn(cog, init));
         (self.components[cog], self.initial_component) = (object.clone(), object);
         Ok(())
+    }
+
+    fn is_initial(&self, component: &Value) -> bool {
+        match (component, &self.initial_component) {
+            (Value::Object(this), Value::Object(initial)) => this == initial,
+            _ => true,
+        }
+    }
+
+    /// Stops a run that uses `cog` after its component has shut down. The manual calls that an
+    /// error, and does not say what follows.
+    pub fn need_running(&self, cog: CogId, place: Place) -> Result<()> {
+        let (true, &Value::Object(component)) = (self.has_shutdown, &self.components[cog]) else {
+            return Ok(());
+        };
+        let Object { class, fields, .. } = &self.objects[component];
+        let mut named = self.model.classes[*class].fields.iter().zip(fields.iter());
+        match named
+            .any(|(field, value)| field.name == "isRunning" && matches!(value, Value::Bool(false)))
+        {
+            true => Err(Fault::Unsupported("a component that has shut down".into(), place)),
+            false => Ok(()),
+        }
     }
 
     pub fn new_cog(&mut self, component: Value) -> CogId {
@@ -101,12 +124,13 @@ impl Machine<'_> {
                     directives.due = Some(&self.clock + amount);
                 }
             }
-            (Directive::Cost, Value::Number(amount)) if !amount.is_positive() => {}
-            (Directive::Cost | Directive::Deadline, _) => {
-                let (here, initial) = (self.component.clone(), self.initial_component.clone());
-                if directive == Directive::Deadline || self.compare(&here, &initial)?.is_ne() {
-                    return Err(Fault::Unsupported("limited resources".into(), place));
-                }
+            (Directive::Cost | Directive::DataSize, Value::Number(amount))
+                if !amount.is_positive() => {}
+            (Directive::Cost, _) if self.is_initial(&self.component) => {}
+            (Directive::DataSize, _)
+                if self.components.iter().all(|other| self.is_initial(other)) => {}
+            (Directive::Cost | Directive::DataSize | Directive::Deadline, _) => {
+                return Err(Fault::Unsupported("limited resources".into(), place));
             }
         }
         Ok(directives)

@@ -90,6 +90,8 @@ impl Generator {
                     "foreach (y in l) { p = y; ~ }",
                     "if (f != null) { await f?; o = f.get; }",
                     "try { ~ } catch _ => { ~ }",
+                    "try { o.d(#); } catch _ => { ~ }",
+                    "try { this.d(#); } catch _ => { ~ }",
                 ],
             ),
             _ => return letter.into(),
@@ -104,11 +106,12 @@ impl Generator {
         let classes = self.fill(
             &["def I other(I x, I y) = when x == y then x else y;
                def I end(List<I> s) = case s { Cons(x, Nil) => x; Cons(_, r) => end(r); };
-               interface I { Unit a(Int k, I p); Unit b(Int k, I p); Unit c(); I r(); }
+               interface I { Unit a(Int k, I p); Unit b(Int k, I p); Unit c(); Unit d(Int k); I r(); }
                class C(Int n, I o) implements I { List<I> l = list[o]; Fut<I> f;
                    { if (o == null) o = this; l = list[o]; }
                    Unit a(Int k, I p) { ~ ~ } Unit b(Int k, I p) { ~ ~ }
-                   Unit c() { n = n - 1; } I r() { return o; } }"],
+                   Unit c() { n = n - 1; } Unit d(Int k) { Int was = n; n = -k; assert k < 2; n = was; }
+                   I r() { return o; } }"],
             3,
         );
         let [place, call] = [["", "local"], ["!", "."]].map(|both| both[self.0.usize(..2)]);
@@ -125,8 +128,8 @@ fn a_value_that_doubles_with_each_statement_is_no_burden() {
     let model = model(&format!(
         "data T = Leaf | Fork(Pair<T, T>); {{ T t = Leaf; {doubling} suspend; assert t != Leaf; }}"
     ));
-    assert!(!analyse(&model, &Budget::unlimited()).unwrap().doubts.concern(Unit::Main(0)));
-    assert!(search(&model, &[], 200_000, &Budget::unlimited()).failures.is_empty());
+    assert!(!analyse(&model, &Budget::unlimited()).unwrap().alarms.concern(Unit::Main(0)));
+    assert!(search(&model, None, &[], 200_000, &Budget::unlimited()).failures.is_empty());
 }
 
 #[test]
@@ -135,13 +138,13 @@ fn no_run_raises_what_the_analysis_or_the_search_has_excluded() {
     for seed in seeds.clone() {
         let text = Generator(fastrand::Rng::with_seed(seed)).model();
         let model = model(&text);
-        let (doubts, found) =
-            (analyse(&model, &budget).unwrap().doubts, search(&model, &[], 200_000, &budget));
+        let alarms = analyse(&model, &budget).unwrap().alarms;
+        let found = search(&model, Some(&alarms), &[], 200_000, &budget);
         for (unit, _) in &found.failures {
-            assert!(doubts.concern(*unit), "seed {seed}: {unit:?} in\n{text}");
+            assert!(alarms.concern(*unit), "seed {seed}: {unit:?} in\n{text}");
         }
         let units = model.classes.ids().flat_map(|class| Unit::all_of(&model, class));
-        let is_clear = !units.chain([Unit::Main(0)]).any(|unit| doubts.concern(unit));
+        let is_clear = !units.chain([Unit::Main(0)]).any(|unit| alarms.concern(unit));
         let fails = (0..30).any(|seed| {
             let outcome = run(&model, Options { seed, steps: 5000, ..Options::default() }).outcome;
             matches!(outcome, Outcome::Exception { .. })

@@ -83,6 +83,7 @@ fn what_is_final_or_read_only_is_not_assigned() {
 #[test]
 fn bad_types() {
     assert_refused(&[
+        ("interface I { Unit m(I i); } { I i; [Deadline: 5] i!m(i); }", "5", "Duration"),
         ("{ Int n = 4 / 2; }", "4 / 2", "`truncate`"),
         ("{ Float x = 1; }", "1", "`float`"),
         ("{ Bool b = 1 == True; }", "1 == True", "cannot compare"),
@@ -108,6 +109,7 @@ fn bad_types() {
 #[test]
 fn bad_classes() {
     assert_refused(&[
+        ("class C { [Atomic] Unit m() { suspend; } }", "suspend;", "`[Atomic]` method"),
         ("interface I { Unit m(); } class C implements I {}", "C", "lacks the method"),
         (
             "interface I { Unit m(Int n); } class C implements I { Unit m(Bool n) {} }",
