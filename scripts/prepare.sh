@@ -52,7 +52,7 @@ build() {
     if [ -x "$pihorn" ]; then
         (cd "$root" && cargo build --release --locked --bin pihorn --quiet)
     else
-        say "Building pihorn. The first build compiles Yices and CaDiCaL, and takes about ten minutes."
+        say "Building pihorn. The first build compiles Yices and CaDiCaL, and takes some minutes."
         (cd "$root" && cargo build --release --locked --bin pihorn)
     fi
 }
