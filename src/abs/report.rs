@@ -311,12 +311,22 @@ impl Report {
         text
     }
 
+    /// `location`, with its column unless it begins its line.
+    fn paste_point(&self, location: &Location) -> String {
+        let texts = self.files.iter().filter(|(name, _)| *name == location.file);
+        let mut lines = texts.filter_map(|(_, text)| text.lines().nth(location.line - 1));
+        match lines.any(|line| line.chars().take(location.column - 1).all(char::is_whitespace)) {
+            true => location.to_string(),
+            false => format!("{location}:{}", location.column),
+        }
+    }
+
     /// The part of the text that has the inferred annotations.
     pub fn inferred_text(&self) -> String {
         let each = self.inferred.iter().map(|inferred| match &inferred.annotation {
             Some(annotation) => format!(
                 "\ninferred for {}, to paste before {}\n  {annotation}\n",
-                inferred.owner, inferred.location
+                inferred.owner, self.paste_point(&inferred.location)
             ),
             None => format!(
                 "\nthe invariant for {} at {} speaks of something that ABS cannot name, such as the rest of the list in a `foreach`\n",

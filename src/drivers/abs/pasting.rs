@@ -25,6 +25,15 @@ pub fn keep_verified(
 ) {
     let holding = result.outcomes.iter().filter(|(_, outcome)| holds(outcome));
     let units = holding.map(|(unit, _)| *unit).collect_vec();
+    let is_excluded = |inferred: &mut Inferred| {
+        // A written invariant would keep a search of the runs from excusing a caught exception.
+        let is_invariant =
+            inferred.annotation.as_ref().is_some_and(|text| text.starts_with("[Spec: ObjInv"));
+        let mut others = result.outcomes.iter().filter(|(_, outcome)| !holds(outcome));
+        (is_invariant && subject.model_properties.callees_may_throw)
+            || others.any(|(unit, _)| is_on(&subject.model, *unit, inferred))
+    };
+    result.observed.extend(result.inferred.extract_if(.., is_excluded));
     while result.inferred.iter().any(|inferred| inferred.annotation.is_some()) {
         let Some(model) = pasted(&subject.model, &result.inferred) else { break };
         // An annotation changes no run, so code that has got no `Requires` still throws nothing.
@@ -75,6 +84,11 @@ fn blames(model: &Model, unit: Unit, outcome: &Outcome, inferred: &Inferred) -> 
             == (&inferred.location.file, inferred.location.line)
             && annotation.contains(&broken.text);
     }
+    is_on(model, unit, inferred)
+}
+
+/// Whether `inferred` is an annotation of `unit`, or of a method that it implements.
+fn is_on(model: &Model, unit: Unit, inferred: &Inferred) -> bool {
     let declared = match unit {
         Unit::Method(id) => {
             model.methods[id].implements.iter().map(|&id| model.method_name(id)).collect()
@@ -82,7 +96,8 @@ fn blames(model: &Model, unit: Unit, outcome: &Outcome, inferred: &Inferred) -> 
         Unit::Init(_) => vec![model.precondition_site(unit).0],
         Unit::Function(_) | Unit::Main(_) => Vec::new(),
     };
-    inferred.owner == model.unit_name(unit) || declared.contains(&inferred.owner)
+    inferred.annotation.is_some()
+        && (inferred.owner == model.unit_name(unit) || declared.contains(&inferred.owner))
 }
 
 /// `model` with each of `annotations` in the line that it belongs before.

@@ -351,7 +351,7 @@ impl<'d, S: Scheduler> Prover<'d, S> {
                 }
                 Solved::Derived(Culprit::Target(at), None) => self.give_up(
                     open[at],
-                    "a counterexample may come from approximating data, recursion or rounding",
+                    "a counterexample may come from approximating data, recursion, rounding, time or a callee's exception",
                 ),
                 Solved::Derived(Culprit::Method, _) if plan.support == Support::Trusting => {
                     plan.support = Support::Wary

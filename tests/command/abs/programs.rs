@@ -278,6 +278,7 @@ fn what_the_manual_or_a_back_end_may_reject_allows_no_proof() {
             "dc!load(Speed, 1);",
             "dc!decrementResources(2, Speed); duration(2, 2); dc!load(Speed, 1);",
         ),
+        ("Rat l = dc.load(Speed, 1); assert l >= 0;", "Rat l = dc.load(Speed, -1); assert l >= 0;"),
         ("[Scheduler: pick(queue, n)] new C(0);", "[Scheduler: second(queue)] new C(0);"),
         (
             "await i!m(); assert now() == Time(0);",
@@ -299,6 +300,11 @@ fn a_handler_gets_the_exceptions_of_callees() {
     assert_pairs(model, &[("-5", "0")]);
     let result = assert_verdict("safe", &model.replace("_?_", "-5"));
     assert!(!result.to_string().contains("x == 1"), "{result:#}");
+    let asking = model.replace("_?_", "2").replace("Unit n();", "[Spec: Requires(True)] Unit k();");
+    assert_verdict(
+        "safe",
+        &asking.replace("Unit n() {", "Unit k() { } Unit p() {").replace("i!n()", "i!k()"),
+    );
     let promising = model.replace("_?_", "2").replace("class C", "[Spec: ObjInv(x == 1)] class C");
     let result = assert_verdict("unknown", &promising);
     assert_eq!(result["obligations"][2]["verdict"], "unknown", "{result:#}");
@@ -313,6 +319,8 @@ fn what_is_offered_to_paste_verifies_when_pasted() {
     let result = assert_verdict("safe", text);
     let annotated = pasted(&format!("module M; {text}"), &result);
     assert!(annotated.contains("Requires(times > 0)"), "{annotated}");
+    let out = module(text).run("m.abs --timeout 60").out;
+    assert!(out.contains("M.User.greet, to paste before m.abs:1:28"), "{out}");
     assert_eq!(result["observed"][0]["annotation"], "[Spec: Ensures(result != null)]");
     assert_verdict("safe", &annotated["module M; ".len()..]);
 }

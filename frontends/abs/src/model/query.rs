@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Action, ClassId, ConstructorId, Contract, DataId, Effect, Frame, FunctionId, InterfaceId,
+    Action, ClassId, ConstructorId, Contract, DataId, Effect, Form, Frame, FunctionId, InterfaceId,
     MethodId, Model, Name, Owner, Place, Routine, Statement, Type,
 };
 use crate::meaning::walk;
@@ -154,6 +154,16 @@ impl Model {
             matches!(statement.action, Action::Try { .. })
                 && walk::statements([statement]).any(may_receive)
         })
+    }
+
+    /// Whether a method of `class` may assume an annotation about the fields.
+    pub fn constrains_fields(&self, class: ClassId) -> bool {
+        let class = &self.classes[class];
+        let asked = class.methods.iter().flat_map(|&id| &self.methods[id].contract.requires);
+        !class.invariants.is_empty()
+            || class.fields.iter().any(|field| field.marks.is_non_null)
+            || walk::expressions(asked.map(|annotation| &annotation.formula))
+                .any(|part| matches!(part.form, Form::Field(_)))
     }
 
     /// Whether any annotation asks for more than that no exception escapes.

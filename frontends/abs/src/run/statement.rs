@@ -320,8 +320,10 @@ impl<'m> Machine<'m> {
                 }
                 Some(_) => {}
                 None => {
-                    // The proofs of contracts take no exception to come from a callee.
-                    self.is_partial |= self.script.is_some() && self.model.has_contracts();
+                    // No proof shows that an exception leaves the fields as the annotations say.
+                    let class = top.scope.this.map(|this| self.objects[this].class);
+                    self.is_partial |= self.script.is_some()
+                        && class.is_some_and(|class| self.model.constrains_fields(class));
                     process.stack.pop();
                 }
             }
