@@ -311,6 +311,23 @@ fn a_handler_gets_the_exceptions_of_callees() {
 }
 
 #[test]
+fn an_exception_from_a_local_init_block_leaves_the_fields_of_its_creator_as_they_are() {
+    let model = "exception Full; interface I { Unit m(); [Spec: Ensures(result == 1)] Int n(); }
+        class Broken { { throw Full; } }
+        class C implements I { Int x = 1; Unit m() { x = 0; new local Broken(); x = 1; } Int n() { return x; } }
+        { I i = new local C(); try { i.m(); } catch Full => skip; i.n(); }";
+    assert_ne!(module(model).prove("m.abs --timeout 60")["verdict"], "safe");
+}
+
+#[test]
+fn a_scheduler_of_the_library_needs_a_process() {
+    let model = "import * from ABS.Scheduler; def Process pick(List<Process> ready) = defaultscheduler(_?_);
+        class C { } { [Scheduler: pick(queue)] new C(); }";
+    assert_verdict("safe", &model.replace("_?_", "ready"));
+    assert_verdict("unknown", &model.replace("_?_", "tail(ready)"));
+}
+
+#[test]
 fn what_is_offered_to_paste_verifies_when_pasted() {
     let text = "interface User { Unit greet(Int times); } interface Queue { User first(); Int one(); }
         class Person implements User { Unit greet(Int times) { assert times > 0; } }

@@ -183,6 +183,10 @@ impl Analyser<'_> {
             ("toString" | "intToString" | "print" | "println" | "readln", _) => {
                 return Some(Value::Any);
             }
+            ("defaultscheduler" | "randomscheduler", _) => {
+                self.need(!collection?.size.has_zero(), Violation::Unmatched);
+                return Some(Value::Any);
+            }
             _ if function.name.module == "ABS.Scheduler" => return Some(Value::Any),
             ("thisDC", _) => return Some(self.component()),
             _ => return None,

@@ -73,6 +73,10 @@ impl<'m> Analyser<'m> {
                 let component =
                     if is_local { component.join(&self.component()) } else { component };
                 let object = self.create(class, &arguments, is_local, component);
+                if is_local && self.catches_from_callees {
+                    // An exception from the init block passes through with these fields.
+                    self.release(state);
+                }
                 let init = &self.model.classes[class].init;
                 if is_local
                     && walk::statements(init).any(|statement| walk::may_release(&statement.action))

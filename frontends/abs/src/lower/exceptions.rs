@@ -117,8 +117,11 @@ impl<'m> Run<'_, 'm> {
         normal: &mut State,
         place: Place,
     ) -> Result<(), Unsupported> {
-        if self.handlers.is_empty() || !self.out.theory.model_properties.callees_may_throw {
+        if !self.out.theory.model_properties.callees_may_throw {
             return Ok(());
+        } else if self.handlers.is_empty() {
+            // It passes through, and a caller that catches it goes on with these fields.
+            return self.expose(normal);
         }
         let throws = self.terms.fresh(Sort::Bool);
         let (ty, mut state) = (self.exception(Violation::Assertion)?.1, normal.assuming(throws));
