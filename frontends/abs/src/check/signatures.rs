@@ -3,6 +3,7 @@
 use pihorn_clauses::with_stack;
 
 use super::names::{ModuleId, Space, Symbol};
+use super::spec::unqualified;
 use super::traits::Chain;
 use super::types::{Lattice, is_reference, within_size};
 use super::{Checker, Entry, counted, distinct};
@@ -45,9 +46,9 @@ pub fn generics(names: &[Word]) -> Vec<(String, Type)> {
 }
 
 pub fn has_mark(notes: &[ast::Note], mark: &str) -> bool {
-    notes.iter().any(|note| {
-        matches!(&note.value.form, Form::Construct(name, _) if name.text.rsplit('.').next() == Some(mark))
-    })
+    notes.iter().any(
+        |note| matches!(&note.value.form, Form::Construct(name, _) if unqualified(name) == mark),
+    )
 }
 
 /// What `notes` say of a variable of type `ty`.

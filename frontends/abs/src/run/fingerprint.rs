@@ -1,17 +1,17 @@
 //! A name for the state of a machine that does not depend on how its objects, futures and cogs are
 //! numbered, nor on those that nothing refers to, nor on variables outside the cone of influence.
 
-use super::influence::{Cone, Variable};
-use crate::model::{FieldId, LocalId};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use pihorn_clauses::Id;
 use rustc_hash::FxHashMap;
 
 use super::effect::Destination;
+use super::influence::{Cone, Variable};
 use super::machine::{Fault, Machine, Process};
 use super::statement::Task;
 use super::value::{FutureId, Value};
+use crate::model::{FieldId, LocalId};
 
 /// A state that takes more bytes has no fingerprint. Sharing can make a small value huge.
 const MAX_BYTES: usize = 1 << 20;

@@ -4,19 +4,20 @@
 //! futures, which only ever enable, so the orders of turns cover all runs. A turn that commutes with
 //! all others is taken alone unless it closes a cycle (ample sets: Peled, CAV 1993).
 //!
-//! A shutdown disables. In a model that has one, each call ends a turn, and no order is left out.
+//! The shutdown of a deployment component is the exception: it makes later calls errors. In a model
+//! that has one, each call ends a turn, and no order is left out.
 
-use super::influence::Cone;
-use crate::analysis::Alarms;
 use std::time::Duration;
 
 use pihorn_clauses::Budget;
 use rustc_hash::FxHashSet;
 
+use super::influence::Cone;
 use super::machine::{Machine, Process};
 use super::sharing::{Accesses, Writers};
 use super::statement::Task;
 use super::{Options, Outcome};
+use crate::analysis::Alarms;
 use crate::findings::Failure;
 use crate::lower::Unit;
 use crate::meaning::walk;

@@ -1,8 +1,8 @@
 //! Which turns commute with all others, as far as fields go.
 
-use super::influence::{Cone, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::influence::{Cone, Variable};
 use super::machine::Machine;
 use crate::meaning::walk;
 use crate::model::{Action, ClassId, Effect, FieldId, Model, Owner, Routine, Target};
